@@ -1,0 +1,14 @@
+from . import plot as plot
+from .errors import InputError as InputError
+from .errors import InputWarning as InputWarning
+from .learn.estimators import SRNG as SRNG
+from .learn.estimators import ConformalSRNG as ConformalSRNG
+from .mapping import classify as classify
+from .model import Model as Model
+from .model import load_model as load_model
+from .output import open_map as open_map
+from .output import write as write
+from .scenes import open_scene as open_scene
+from .training import train as train
+
+__version__: str

@@ -1,0 +1,102 @@
+"""What a result is: four layers on a grid, and the facts that travel with them."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
+
+import numpy as np
+import xarray as xr
+
+from .errors import InputError
+
+LAYERS = ("class", "confidence", "credibility", "rejected")
+ATTRIBUTE = "hyperclass"  # of the Dataset, and the GeoTIFF's tag
+FORMAT_VERSION = 1
+STEPS = 4096  # confidence and credibility are multiples of 1 / STEPS, which compresses well
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """A pixel under `min_credibility` is unknown. Any other under `min_confidence` is ambiguous."""
+
+    min_confidence: float | dict[int, float]  # one for all, or one for each class code
+    min_credibility: float
+
+    def confidence_for(self, codes: np.ndarray) -> np.ndarray | float:
+        if not isinstance(self.min_confidence, dict):
+            return self.min_confidence
+        known, limits = np.array(sorted(self.min_confidence.items())).T
+        return limits[np.searchsorted(known, codes).clip(max=len(known) - 1)]
+
+    def unknown(self, credibility: np.ndarray) -> np.ndarray:
+        return credibility < self.min_credibility
+
+    def rejected(self, codes: np.ndarray, confidence: np.ndarray, credibility: np.ndarray) -> np.ndarray:
+        return self.unknown(credibility) | (confidence < self.confidence_for(codes))
+
+
+@dataclass(frozen=True)
+class ErrorCurve:
+    """Of the held-out pixels, the share kept and the share kept but wrong, as [confidence][credibility]."""
+
+    min_confidence: list[float]
+    min_credibility: list[float]
+    kept: list[list[float]]
+    wrong: list[list[float]]
+
+    def at(self, min_confidence: float, min_credibility: float) -> tuple[float, float]:
+        """The share kept under these thresholds, and the error among those kept (NaN if none is)."""
+        kept, wrong = (
+            np.interp(
+                min_confidence,
+                self.min_confidence,
+                [np.interp(min_credibility, self.min_credibility, row) for row in table],
+            )
+            for table in (self.kept, self.wrong)
+        )
+        return float(kept), float(wrong / kept) if kept else np.nan
+
+
+@dataclass(frozen=True)
+class MapInfo:
+    """Paths are relative: to the working directory in memory, and to the map in a file."""
+
+    legend: dict[int, str]
+    thresholds: Thresholds
+    curve: ErrorCurve
+    colours: dict[int, str] = field(default_factory=dict)  # "#rrggbb", where the user chose one
+    scene: list[str] = field(default_factory=list)  # empty unless open_scene can open it again
+    scene_options: dict[str, Any] = field(default_factory=dict)
+    model: str | None = None
+    model_id: str = ""  # tells whether the file at `model` is still the one that made this map
+
+    @classmethod
+    def of(cls, result: xr.Dataset) -> Self:
+        if ATTRIBUTE not in result.attrs:
+            raise InputError("This is not a hyperclass result. Pass what classify returned, or a map's path.")
+        return cls.from_json(result.attrs[ATTRIBUTE])
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        facts = json.loads(text)
+        if (version := facts.pop("format")) > FORMAT_VERSION:
+            raise InputError(
+                f"This map has format {version}, and this hyperclass reads up to {FORMAT_VERSION}. Upgrade it."
+            )
+        thresholds = facts.pop("thresholds")
+        if isinstance(thresholds["min_confidence"], dict):
+            thresholds["min_confidence"] = _by_code(thresholds["min_confidence"])
+        return cls(
+            legend=_by_code(facts.pop("legend")),
+            colours=_by_code(facts.pop("colours")),
+            thresholds=Thresholds(**thresholds),
+            curve=ErrorCurve(**facts.pop("curve")),
+            **facts,
+        )
+
+    def to_json(self) -> str:
+        return json.dumps({"format": FORMAT_VERSION, **asdict(self)}, separators=(",", ":"))
+
+
+def _by_code(mapping: dict[str, Any]) -> dict[int, Any]:
+    return {int(code): value for code, value in mapping.items()}
