@@ -9,6 +9,8 @@ import xarray as xr
 from affine import Affine
 from rasterio.crs import CRS
 
+IDENTITY = Affine.identity()
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -16,7 +18,7 @@ class Grid:
 
     height: int
     width: int
-    transform: Affine = Affine.identity()
+    transform: Affine = IDENTITY
     crs: CRS | None = None
 
     @classmethod

@@ -81,7 +81,7 @@ class MapInfo:
         facts = json.loads(text)
         if (version := facts.pop("format")) > FORMAT_VERSION:
             raise InputError(
-                f"This map has format {version}, and this hyperclass reads up to {FORMAT_VERSION}. Upgrade it."
+                f"This map has format {version}; this hyperclass reads up to {FORMAT_VERSION}. Upgrade it."
             )
         thresholds = facts.pop("thresholds")
         if isinstance(thresholds["min_confidence"], dict):
