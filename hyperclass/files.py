@@ -1,9 +1,12 @@
-"""Outputs appear whole or not at all."""
+"""Outputs appear whole or not at all, and files that belong together appear together."""
 
+import glob
 import os
 import secrets
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from .errors import InputError
@@ -14,11 +17,16 @@ PathLike = str | os.PathLike[str]
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:
     """Make the output's folder, and refuse a path that cannot be written or is one of the inputs."""
     path = Path(path).expanduser()
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Give the name of a file to write.")
-    if path.exists() and any(Path(other).exists() and path.samefile(other) for other in inputs):
-        raise InputError(f"{path} is one of the inputs, and would be overwritten. Choose another name.")
     try:
+        if path.exists():
+            if not path.is_file():
+                raise InputError(f"{path} is a folder or a device. Give the name of a file to write.")
+            if any(_same_file(path, other) for other in inputs):
+                raise InputError(
+                    f"{path} is one of the inputs, and would be overwritten. Choose another name."
+                )
+            if not os.access(path, os.W_OK):
+                raise InputError(f"{path} is read-only. Choose another name.")
         path.parent.mkdir(parents=True, exist_ok=True)
         probe = _partial(path)
         probe.touch()
@@ -30,14 +38,110 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a temporary name that takes the place of `path` once the block has run without error."""
+    """Yield a temporary name that takes the place of `path` once the block has run without error.
+
+    Inside `together`, that waits for the end of the outer block.
+    """
     path = check_output(path)
-    partial = _partial(path)
+    with together(path) as batch:
+        try:
+            yield batch.stage(path)
+        except OSError as error:
+            # A failed write, as on a full disk, names no file or the temporary one.
+            if error.errno and error.filename in (None, str(batch.staged[path])):
+                error.filename = str(path)
+            raise
+
+
+@contextmanager
+def together(main: Path) -> Iterator["Batch"]:
+    """Put every file written in the block in place at its end, or none. An inner block joins the outer."""
+    if outer := _batch.get():
+        yield outer
+        return
+    batch = Batch(main)
+    token = _batch.set(batch)
     try:
-        yield partial
-        partial.replace(path)
+        try:
+            yield batch
+        finally:
+            _batch.reset(token)
+        batch.commit()
     finally:
-        partial.unlink(missing_ok=True)
+        for partial in batch.staged.values():
+            partial.unlink(missing_ok=True)
+
+
+class Batch:
+    """Files under temporary names. The others are named after `main`, as map.qml is after map.tif."""
+
+    def __init__(self, main: Path) -> None:
+        self.main = main
+        self.staged: dict[Path, Path] = {}
+        self.stale: list[Path] = []  # files that go when the batch arrives
+        self.if_renamed: Callable[[Path], object] | None = None  # mends files that refer to `main` by name
+        self._started = time.time()
+
+    def stage(self, path: Path) -> Path:
+        return self.staged.setdefault(path, _partial(path))
+
+    def commit(self) -> None:
+        companions = {path: partial for path, partial in self.staged.items() if path != self.main}
+        try:
+            with _set_aside([*companions, *self.stale]):
+                self.staged[self.main].replace(self.main)
+        except PermissionError as error:
+            kept = self._keep_under_other_name()
+            raise InputError(
+                f"Cannot replace {self.main}: another program, such as QGIS, may have it open. "
+                f"It is as it was, and the new one is kept as {kept}"
+            ) from error
+        for path, partial in companions.items():
+            partial.replace(path)
+        self._sweep()
+
+    def _keep_under_other_name(self) -> Path:
+        stem, kept = self.main.stem, self.main
+        while kept.exists() or kept == self.main:
+            kept = kept.with_stem(f"{kept.stem}.new")
+        for path, partial in self.staged.items():
+            partial.replace(path.with_name(kept.stem + path.name.removeprefix(stem)))
+        if self.if_renamed:
+            self.if_renamed(kept)
+        return kept
+
+    def _sweep(self) -> None:
+        """Remove what killed runs left behind."""
+        for path in self.staged:
+            for leftover in path.parent.glob(f".{glob.escape(path.name)}.{'?' * 8}.partial"):
+                with suppress(OSError):
+                    if leftover.stat().st_mtime < self._started:
+                        leftover.unlink()
+
+
+_batch: ContextVar[Batch | None] = ContextVar("batch", default=None)
+
+
+@contextmanager
+def _set_aside(paths: list[Path]) -> Iterator[None]:
+    """Move files away for the block. They are deleted if it succeeds, and moved back if not."""
+    moved = {}
+    try:
+        for path in filter(Path.is_file, paths):
+            moved[path] = path.replace(_partial(path))
+        yield
+    except BaseException:
+        for path, aside in moved.items():
+            aside.replace(path)
+        raise
+    for aside in moved.values():
+        aside.unlink()
+
+
+def _same_file(path: Path, other: PathLike) -> bool:
+    with suppress(OSError):  # an input may be a URL, or gone
+        return path.samefile(Path(other).expanduser())
+    return False
 
 
 def _partial(path: Path) -> Path:

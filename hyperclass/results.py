@@ -1,7 +1,11 @@
 """What a result is: four layers on a grid, and the facts that travel with them."""
 
 import json
-from dataclasses import asdict, dataclass, field
+import os
+import re
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +17,7 @@ LAYERS = ("class", "confidence", "credibility", "rejected")
 ATTRIBUTE = "hyperclass"  # of the Dataset, and the GeoTIFF's tag
 FORMAT_VERSION = 1
 STEPS = 4096  # confidence and credibility are multiples of 1 / STEPS, which compresses well
+PATH_OPTIONS = ("aoi", "mask")  # the options of open_scene that can name a file
 
 
 @dataclass(frozen=True)
@@ -95,7 +100,50 @@ class MapInfo:
         )
 
     def to_json(self) -> str:
-        return json.dumps({"format": FORMAT_VERSION, **asdict(self)}, separators=(",", ":"))
+        facts = asdict(self._with_paths(without_secrets))
+        return json.dumps({"format": FORMAT_VERSION, **facts}, separators=(",", ":"))
+
+    def moved(self, old: Path, new: Path) -> Self:
+        """With paths relative to the folder `new`, where they were relative to `old`."""
+        return self._with_paths(lambda path: path if is_url(path) else relative_path(path, new, old))
+
+    @property
+    def scene_paths(self) -> list[str]:
+        return [*self.scene, *self._path_options().values()]
+
+    def _path_options(self) -> dict[str, str]:
+        return {key: path for key in PATH_OPTIONS if isinstance(path := self.scene_options.get(key), str)}
+
+    def _with_paths(self, convert: Callable[[str], str | None]) -> Self:
+        """A scene or model is forgotten if a path of it converts to None."""
+        model = self.model and convert(self.model)
+        converted = {path: new for path in self.scene_paths if (new := convert(path))}
+        if converted.keys() != set(self.scene_paths):
+            return replace(self, scene=[], scene_options={}, model=model)
+        options = self.scene_options | {key: converted[path] for key, path in self._path_options().items()}
+        return replace(
+            self, scene=[converted[path] for path in self.scene], scene_options=options, model=model
+        )
+
+
+def is_url(path: str) -> bool:
+    return bool(re.match(r"(/vsi[a-z0-9_]+/)*(https?|ftp|s3|gs|az)://|/vsi(s3|gs|az)/", path))
+
+
+def without_secrets(path: str) -> str:
+    """Maps get shared, so a URL in one has no user name, password or signed query."""
+    return re.sub(r"(?<=://)[^/]*@|[?#].*", "", path) if "://" in path or path.startswith("/vsi") else path
+
+
+def relative_path(path: str, folder: Path, start: Path = Path()) -> str | None:
+    """The way from `folder` to a path that is given from `start`, or None if there is no such way."""
+    if re.match(r"/vsi|[\w+]{2,}:[/\"]", path):  # GDAL's own syntax, which can hide an absolute path
+        return None
+    target = start / Path(path).expanduser()
+    try:
+        return Path(os.path.relpath(target.parent.resolve() / target.name, folder.resolve())).as_posix()
+    except ValueError:  # another drive
+        return None
 
 
 def _by_code(mapping: dict[str, Any]) -> dict[int, Any]:

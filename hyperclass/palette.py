@@ -1,0 +1,95 @@
+"""The colours that QGIS, the pictures and the explorer share."""
+
+import colorsys
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from PIL import ImageColor
+
+from .errors import InputError, listing
+
+AMBIGUOUS = "#ffb000"
+UNKNOWN = "#ff00d4"
+
+# Evenly spaced stops of viridis and cividis, which colour-blind readers can follow.
+CONFIDENCE_RAMP = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
+CREDIBILITY_RAMP = ("#00224e", "#434e6c", "#7d7c78", "#bcae6c", "#fee838")
+
+# Any two of these, the rejection colours, black and white are at least 23 CIELAB units apart.
+CLASS_COLOURS = (
+    "#2b6cc4", "#1b7837", "#e8d77a", "#c8372d", "#8fd16a", "#8a5a2b", "#7b4fa3", "#45c2c0", "#8c8c8c",
+    "#f4a6b8", "#8f9a27", "#b5dcf7", "#6c0c30", "#d83c84", "#f090fc", "#004860", "#00fcc0", "#f09060",
+    "#303c18", "#00a8e4", "#a89cd8", "#a86078", "#b4f0c0", "#242490", "#9c0084", "#24786c", "#78a878",
+    "#546000", "#781800", "#d8b490",
+)  # fmt: skip
+
+# Map readers expect blue water and green forest. The first class with such a word in its name gets the colour.
+CUSTOMARY = {
+    "#2b6cc4": r"water|lakes?|rivers?|sea",
+    "#1b7837": r"forests?|woods?|woodlands?|trees?",
+    "#e8d77a": r"crops?|croplands?|agriculture|agricultural|arable",
+    "#c8372d": r"urban|built|developed|settlements?|impervious",
+    "#8fd16a": r"grass|grasslands?|herbaceous|pastures?|meadows?",
+    "#8f9a27": r"shrubs?|shrublands?|scrub",
+    "#45c2c0": r"wetlands?|marsh",
+    "#b5dcf7": r"snow|ice",
+    "#d8b490": r"bare|barren|soil|sand|sediment",
+}
+CONFUSABLE = 40  # a distance in 8-bit RGB
+
+
+def class_colours(legend: Mapping[int, str], chosen: Mapping[Any, str] | None = None) -> dict[int, str]:
+    """A "#rrggbb" for every class code: the chosen ones, and for the rest colours unlike them."""
+    colours = chosen_colours(legend, chosen)
+    free = [
+        colour
+        for colour in CLASS_COLOURS
+        if all(math.dist(to_rgb(colour), to_rgb(taken)) > CONFUSABLE for taken in colours.values())
+    ]
+    codes = sorted(legend)
+    for colour, words in CUSTOMARY.items():
+        for code in codes:
+            named = re.search(rf"(?<![a-z])({words})(?![a-z])", legend[code].lower())
+            if named and code not in colours and colour in free:
+                colours[code] = colour
+                free.remove(colour)
+    for index, code in enumerate(code for code in codes if code not in colours):
+        colours[code] = free[index] if index < len(free) else _further_colour(index)
+    return {code: colours[code] for code in legend}
+
+
+def chosen_colours(legend: Mapping[int, str], chosen: Mapping[Any, str] | None) -> dict[int, str]:
+    """The user's CSS colours, given by class name or code, as "#rrggbb" by code."""
+    colours = {}
+    for key, colour in (chosen or {}).items():
+        try:
+            red, green, blue = to_rgb(colour.strip())
+        except (ValueError, AttributeError):
+            raise InputError(
+                f"{colour!r} is not a colour. Give a name such as navy, or a code such as #1f78b4."
+            ) from None
+        colours[class_code(legend, key)] = f"#{red:02x}{green:02x}{blue:02x}"
+    return colours
+
+
+def class_code(legend: Mapping[int, str], key: int | str) -> int:
+    """The code of the class that the user named by its name or its code."""
+    if not isinstance(key, str) and key in legend:
+        return int(key)
+    for spelling in (legend.get, lambda code: legend[code].casefold(), str):
+        for code in legend:
+            if spelling(code) in (key, str(key).strip().casefold()):
+                return code
+    raise InputError(f"There is no class {key!r}. The classes are: {listing(legend.values(), 30)}.")
+
+
+def to_rgb(colour: str) -> tuple[int, ...]:
+    return ImageColor.getrgb(colour)[:3]
+
+
+def _further_colour(index: int) -> str:
+    """Steps of the golden angle keep neighbouring codes apart, however many there are."""
+    shade = colorsys.hsv_to_rgb(index * 0.381966 % 1, 0.35 + 0.15 * (index % 3), 0.5 + 0.1 * (index % 5))
+    return "#" + bytes(round(255 * part) for part in shade).hex()
