@@ -1,0 +1,23 @@
+<PAMDataset>
+  <PAMRasterBand band="1">
+    <CategoryNames>
+      <Category></Category>
+      <Category>Alfalfa</Category>
+      <Category>Corn-notill</Category>
+      <Category>Corn-mintill</Category>
+      <Category>Corn</Category>
+      <Category>Grass-pasture</Category>
+      <Category>Grass-trees</Category>
+      <Category>Grass-pasture-mowed</Category>
+      <Category>Hay-windrowed</Category>
+      <Category>Oats</Category>
+      <Category>Soybean-notill</Category>
+      <Category>Soybean-mintill</Category>
+      <Category>Soybean-clean</Category>
+      <Category>Wheat</Category>
+      <Category>Woods</Category>
+      <Category>Buildings-Grass-Trees-Drives</Category>
+      <Category>Stone-Steel-Towers</Category>
+    </CategoryNames>
+  </PAMRasterBand>
+</PAMDataset>
