@@ -1,0 +1,107 @@
+"""Which column of an attribute table holds what."""
+
+import re
+from collections.abc import Collection, Iterable
+
+import pandas as pd
+
+from ..errors import InputError, listing
+from .legend import classes_of
+
+_CLASS = re.compile(r"(class|label|category|crop|(land)?cover|landuse|lulc|lc)(name|id|code|value|type)?")
+_COLOUR = {"color", "colour", "colors", "colours", "rgb", "hex", "fill", "markercolor"}
+_FEW = 12  # up to this many features may each be a class of their own
+
+
+def plain(name: object) -> str:
+    return re.sub(r"[\W_]+", "", str(name)).casefold()
+
+
+def column_like(table: pd.DataFrame, names: Iterable[str]) -> str | None:
+    """The column with one of these names, whatever its case and punctuation."""
+    columns = {plain(column): column for column in table.columns}
+    for name in names:
+        if name in table.columns:
+            return name
+        if plain(name) in columns:
+            return columns[plain(name)]
+    return None
+
+
+def named_column(table: pd.DataFrame, name: str, source: str) -> str:
+    if (column := column_like(table, [name, name[:10]])) is None:  # a Shapefile cuts names at 10
+        raise InputError(f"{source} has no column '{name}'. Its columns are: {_columns(table)}.")
+    return column
+
+
+def class_column(table: pd.DataFrame, field: str | None, source: str, ignore: Collection = ()) -> str:
+    """The column named `field` or, without it, the only one that can be meant."""
+    if field is not None:
+        column = named_column(table, field, source)
+        if _measures(table[column]):
+            raise InputError(
+                f"The column '{column}' of {source} holds fractions, but a class is a name or a whole "
+                f"number. Choose another field from: {_columns(table)}."
+            )
+        return column
+
+    usable = [c for c in table.columns if c not in ignore and c != "geometry" and plain(c) not in _COLOUR]
+    found = {c: classes_of(table[c]) for c in usable if _may_hold_classes(table[c])}
+    found = {c: values for c, values in found.items() if values.notna().any()}
+    called = {c: values for c, values in found.items() if _CLASS.fullmatch(plain(c))}
+    repeating = {c: values for c, values in found.items() if 1 < values.nunique() < values.count()}
+    short = {c: v for c, v in found.items() if _is_text(v) and v.nunique() <= _FEW}
+    candidates = (
+        {c: values for c, values in called.items() if c in repeating}
+        or {c: values for c, values in called.items() if values.nunique() <= _FEW}
+        or repeating
+        or called
+        or short
+    )
+    # A code beside its name is one choice, not two.
+    if len({pd.factorize(values)[0].tobytes() for values in candidates.values()}) == 1:
+        return max(candidates, key=lambda column: _is_text(candidates[column]))
+    choices = listing(candidates) if candidates else _columns(table)
+    raise InputError(f"Cannot tell which column of {source} holds the class. Set field to one of: {choices}.")
+
+
+def colours_of(table: pd.DataFrame) -> pd.Series:
+    """Each row's colour as "#rrggbb", where a colour column gives one."""
+    column = column_like(table, sorted(_COLOUR))
+    if column is None:
+        return pd.Series(None, table.index, object)
+    return table[column].map({value: colour_of(value) for value in table[column].dropna().unique()})
+
+
+def colour_of(value: object) -> str | None:
+    """Takes hex digits, "r,g,b" as QGIS writes it, and CSS names."""
+    from matplotlib.colors import CSS4_COLORS, to_hex
+
+    text = str(value).strip().lower()
+    if digits := re.fullmatch(r"#?([0-9a-f]{6})(?:[0-9a-f]{2})?|#([0-9a-f]{3})", text):
+        return to_hex(f"#{digits[1] or digits[2]}")
+    channels = [int(channel) for channel in re.findall(r"\d+", text)[:3]]
+    if len(channels) == 3 and max(channels) < 256:
+        return f"#{bytes(channels).hex()}"
+    return to_hex(text) if text in CSS4_COLORS else None
+
+
+def _measures(column: pd.Series) -> bool:
+    values = pd.Series(column.dropna().unique()).astype(str)
+    return bool(values.str.fullmatch(r"\s*[+-]?\d*[.,]\d*[1-9]\d*(e[+-]?\d+)?\s*").any()) and (
+        column.dtype.kind == "f" or len(values) > max(_FEW, len(column) / 2)  # 3.1.2 and 3.1 can be classes
+    )
+
+
+def _may_hold_classes(column: pd.Series) -> bool:
+    kind = pd.api.types.infer_dtype(column)
+    simple = kind in ("string", "integer", "floating", "categorical", "mixed-integer", "boolean")
+    return simple and not _measures(column)
+
+
+def _is_text(classes: pd.Series) -> bool:
+    return any(isinstance(value, str) for value in classes.unique())
+
+
+def _columns(table: pd.DataFrame) -> str:
+    return listing((column for column in table.columns if column != "geometry"), 20) or "none"

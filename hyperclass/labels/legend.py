@@ -1,0 +1,101 @@
+"""One code for each class, however the sources spell it."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, listing
+from ..limits import MAX_CLASS_CODE, MAX_CLASSES
+from .samples import Notes
+
+_PROVISIONAL = 2 * MAX_CLASS_CODE  # text classes are coded from here until all classes are known
+_NUMBER = re.compile(r"[+-]?\d+([.,]0{0,2}|\.0{4,})?")  # "1.000" may be a thousand
+_BLANK = {"", "na", "n/a", "#n/a", "nan", "null", "<null>"}
+
+
+def class_of(value: object) -> int | str | None:
+    """A cell as a class: a whole number however it is written, else its text, or None if it is blank."""
+    if pd.isna(value):
+        return None
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return int(value)
+    text = " ".join(str(value).split())
+    if _NUMBER.fullmatch(text):
+        return int(re.split("[.,]", text)[0])
+    return None if text.casefold() in _BLANK else text
+
+
+def classes_of(column: pd.Series) -> pd.Series:
+    index, values = pd.factorize(column)
+    return pd.Series(np.array([*map(class_of, values), None], object)[index], column.index, object)
+
+
+class Legend:
+    """Whole numbers keep their codes. Names are matched whatever their case, and coded last."""
+
+    def __init__(self, given: Mapping[int, str] | None, notes: Notes) -> None:
+        self.given = dict(given or {})
+        self.names = dict(self.given)
+        self.colours: dict[int, str] = {}
+        self._by_name = {_key(name): code for code, name in self.given.items()}
+        self._notes = notes
+        self._bare: dict[int, str] = {}  # numbers that came without a name, and their source
+
+    def code(self, value: int | str, source: str, name: str | None = None) -> int:
+        """The code of a class. `name` is what its source calls a number."""
+        if isinstance(value, str):
+            name = value
+        elif abs(value) > MAX_CLASS_CODE:
+            raise InputError(
+                f"{source} has the class {value}, but codes go up to {MAX_CLASS_CODE}. "
+                "Use smaller codes, or names."
+            )
+        elif name is None:
+            self._bare.setdefault(value, source)
+        if name is not None and _key(name) in self._by_name:
+            return self._by_name[_key(name)]
+        if isinstance(value, str) or (name and self.names.get(value, str(value)) != str(value)):
+            value = _PROVISIONAL + len(self.names)
+        self.names.setdefault(value, name or str(value))
+        if name:
+            self._by_name[_key(name)] = value
+        if len(self.names) > MAX_CLASSES:
+            raise InputError(
+                f"{source} has more than {MAX_CLASSES} classes. Check that it holds classes, "
+                "and not ids or measurements."
+            )
+        return value
+
+    def codes(self, classes: pd.Series, source: str) -> np.ndarray:
+        """The codes of a column without blanks. A name goes by its commonest spelling."""
+        counts = Counter(classes)
+        commonest = sorted(counts, key=lambda value: (-counts[value], str(value)))
+        codes = {value: self.code(value, source) for value in commonest}
+        if respelt := [v for v in commonest if isinstance(v, str) and v != self.names[codes[v]]]:
+            readings = listing(f"'{value}' as '{self.names[codes[value]]}'" for value in respelt)
+            self._notes.warn(f"{source}: read {readings}.")
+        return classes.map(codes).to_numpy(np.int64)
+
+    def settle(self, present: Iterable[int]) -> tuple[dict[int, int], dict[int, str], dict[int, str]]:
+        """The final code for each code handed out, and the legend and colours under the final codes."""
+        codes = {*self.given, *present}
+        final = {code: code for code in codes if code < _PROVISIONAL}
+        named = sorted(codes - set(final), key=self.names.__getitem__)
+        first = max([0, *final]) + 1
+        final |= {code: first + rank for rank, code in enumerate(named)}
+        if guessed := [code for code in sorted(self._bare) if self.names[code] != str(code)]:
+            readings = listing(f"{code} as '{self.names[code]}'" for code in guessed)
+            self._notes.warn(
+                f"{self._bare[guessed[0]]} numbers its classes without naming them. Read {readings}; "
+                "if it numbers them otherwise, give the names instead."
+            )
+        legend = {final[code]: self.names[code] for code in sorted(final, key=final.__getitem__)}
+        return final, legend, {final[code]: colour for code, colour in self.colours.items() if code in final}
+
+
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
