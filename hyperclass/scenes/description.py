@@ -1,0 +1,94 @@
+"""Tell the user what was understood of a scene."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from ..errors import listing
+from ..grid import Grid
+from .cube import Cube
+from .opening import cube_of
+from .pixels import read_spaced, sample
+
+
+def describe(scene: Any) -> dict[str, str]:
+    """Headings and their text: sensor, grid, bands, units, and what was dropped and why."""
+    cube = cube_of(scene)
+    facts, pixels = cube.facts, sample(cube)
+    dropped = defaultdict(list)
+    for band, reason in facts.dropped:
+        dropped[reason].append(band)
+    empty = [band for band, values in zip(cube.bands, pixels.T, strict=True) if np.isnan(values).all()]
+    lines = {
+        "Source": facts.name,
+        "Sensor or format": facts.kind,
+        "Dates": listing(cube.bands.dates, 12) or facts.date,
+        **_grid(cube.grid),
+        **_bands(cube),
+        "Units": facts.units or "not stated",
+        "Values": f"{np.nanmin(pixels):.5g} to {np.nanmax(pixels):.5g} in a sample"
+        if len(pixels)
+        else "no valid pixel found",
+        "Dropped": "; ".join(
+            f"{len(bands)} ({reason}): {listing(bands, 6)}" for reason, bands in dropped.items()
+        ),
+        "Empty": f"{listing(empty)}; training drops these" if empty and len(pixels) else "",
+        "Filled": f"about {share:.0%} of values, along time" if (share := filled_share(scene)) else "",
+        "Notes": " ".join(facts.notes),
+    }
+    return {heading: text for heading, text in lines.items() if text}
+
+
+def filled_share(scene: Any) -> float | None:
+    """The share of a stack's values that were filled along time, from an even sample; None if no stack."""
+    cube = cube_of(scene)
+    if len(cube.bands.dates) < 2:
+        return None
+    first = cube.bands[0].undated.label
+    series = cube.pick([index for index, band in enumerate(cube.bands) if band.undated.label == first])
+    every = slice(None, None, -(-max(cube.grid.shape) // 512))
+    gaps = np.isnan(read_spaced(series.with_channels(date=None), None, every, every))
+    seen = ~gaps.all(axis=0)
+    return float(gaps[:, seen].mean()) if seen.any() else 0.0
+
+
+def _grid(grid: Grid) -> dict[str, str]:
+    size = f"{grid.height:,} rows x {grid.width:,} columns"
+    if not grid.georeferenced:
+        return {"Grid": size, "CRS": "none"}
+    t = grid.transform
+    unit = (
+        ""
+        if not grid.crs
+        else " degrees"
+        if grid.crs.is_geographic
+        else " m"
+        if grid.crs.units_factor[1] == 1
+        else f" {grid.crs.linear_units}"
+    )
+    size += f" of {np.hypot(t.a, t.d):.6g} x {np.hypot(t.b, t.e):.6g}{unit}"
+    turned = f", rotated by {np.degrees(np.arctan2(t.d, t.a)):.4g} degrees" if grid.rotated else ""
+    crs = grid.crs.to_string() if grid.crs else "none"
+    return {
+        "Grid": size + turned,
+        "CRS": crs.split('"')[1] if '"' in crs else crs,
+        "Bounds": ", ".join(f"{edge:.10g}" for edge in grid.bounds),
+    }
+
+
+def _bands(cube: Cube) -> dict[str, str]:
+    bands, centres = cube.bands, cube.bands.wavelengths
+    names = dict.fromkeys(band.undated for band in bands)
+    rules = dict.fromkeys(
+        f"{cube.reader.dtype}"
+        + (f" x {channel.scale:.6g}" if channel.scale != 1 else "")
+        + (f" {channel.offset:+.6g}" if channel.offset else "")
+        + ("" if np.isnan(channel.nodata) else f" with no-data {channel.nodata:.10g}")
+        for channel in cube.channels
+    )
+    return {
+        "Bands": f"{len(bands)}: {listing(names, 13 if len(names) <= 13 else 3)}",
+        "Wavelengths": "unknown" if centres is None else f"{centres.min():g} to {centres.max():g} nm",
+        "Stored as": listing(rules, 3),
+    }

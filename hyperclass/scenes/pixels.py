@@ -1,0 +1,149 @@
+"""Read a few of a scene's pixels, touching nothing else."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice, product
+from math import prod
+from typing import Any
+
+import numpy as np
+from dask.system import CPU_COUNT
+
+from .chunking import chunk_shape, spans
+from .cube import FLOAT, Cube, CubeReader
+from .lazy import encode
+from .opening import cube_of
+from .readers.arrays import DaskReader
+from .readers.base import extent
+
+PROBE_PIXELS = 4096
+ENOUGH_PIXELS = 256  # a probe looks further until it has this many
+SMALL_BYTES = 8 * 2**20  # a scene that is read in a moment
+
+
+def read_pixels(scene: Any, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+    """The physical values (pixel, band) at these rows and columns, NaN where there is no data."""
+    cube = cube_of(scene)
+    values = CubeReader(cube)
+    rows, cols = np.asarray(rows, int), np.asarray(cols, int)
+    out = np.empty((len(rows), len(cube.channels)), FLOAT)
+    if not len(rows):
+        return out
+    np.ravel_multi_index((rows, cols), cube.grid.shape)  # refuses pixels outside the scene
+    if isinstance(cube.reader, DaskReader):
+        out[:] = values.encoding.decode(encode(cube).values.vindex[:, rows, cols].compute().T).T
+        return out
+
+    def fetch(members: np.ndarray) -> None:
+        down, across = rows[members], cols[members]
+        top, left = int(down.min()), int(across.min())
+        box = values.whole(slice(top, int(down.max()) + 1, 1), slice(left, int(across.max()) + 1, 1))
+        out[members] = values.encoding.decode(box[:, down - top, across - left]).T
+
+    height, width = chunk_shape(values)
+    frame_rows, frame_cols = rows + cube.window[0].start, cols + cube.window[1].start
+    if values.compressed:
+        height, width = min(height, max(values.block[0], 256)), min(width, max(values.block[1], 256))
+    cells = frame_rows // height * cube.frame.width + frame_cols // width
+    order = np.argsort(cells, kind="stable")
+    _in_threads(fetch, np.split(order, np.flatnonzero(np.diff(cells[order])) + 1))
+    return out
+
+
+def read_window(scene: Any, rows: slice, cols: slice) -> np.ndarray:
+    """The physical values (band, y, x) of a window, cut to the scene."""
+    return read_spaced(cube_of(scene), None, rows, cols)
+
+
+def read_spaced(cube: Cube, indices: Sequence[int] | None, rows: slice, cols: slice) -> np.ndarray:
+    """Slices may have a step, and memory grows only with what is returned."""
+    values = CubeReader(cube, indices)
+    rows, cols = (
+        slice(*slice(max(span.start or 0, 0), span.stop, span.step).indices(size))
+        for span, size in zip((rows, cols), cube.grid.shape, strict=True)
+    )
+    if isinstance(cube.reader, DaskReader):
+        return values.encoding.decode(encode(cube, indices).values[:, rows, cols].compute())
+    out = np.empty((values.shape[0], *extent(rows, cols)), FLOAT)
+
+    def fetch(window: tuple[slice, slice]) -> None:
+        block = values.encoding.decode(values.whole(*window))
+        top, left = (window[0].start - rows.start) // rows.step, (window[1].start - cols.start) // cols.step
+        out[:, top : top + block.shape[1], left : left + block.shape[2]] = block
+
+    # A reader may have to fetch every band to give a few, so pieces are sized for all of them.
+    height, width = chunk_shape(CubeReader(cube))
+    down, across = spans(rows, height, cube.window[0].start), spans(cols, width, cube.window[1].start)
+    _in_threads(fetch, list(product(down, across)))
+    return out
+
+
+def probe(scene: Any, indices: Sequence[int] | None = None) -> np.ndarray:
+    """Up to a few thousand valid pixels (pixel, band) from all over the scene, at little cost.
+
+    Bands that hold no data anywhere are NaN, and make no pixel invalid.
+    """
+    return sample(cube_of(scene), indices)
+
+
+def empty_bands(scene: Any) -> list[int]:
+    """The indices of the bands that hold no data where the others do."""
+    pixels = probe(scene)
+    return np.flatnonzero(np.isnan(pixels).all(axis=0)).tolist() if len(pixels) else []
+
+
+def sample(cube: Cube, indices: Sequence[int] | None = None) -> np.ndarray:
+    values = CubeReader(cube, indices)
+    seen = np.empty((values.shape[0], 0), FLOAT)
+    for blocks in _looks(values):
+        seen = np.hstack([seen, *(block.reshape(len(block), -1) for block in blocks)])
+        seen = seen[:, ~np.isnan(seen).all(axis=0)]
+        present = ~np.isnan(seen)
+        valid = seen[:, present[present.any(axis=1)].all(axis=0)]
+        if valid.shape[1] >= ENOUGH_PIXELS:
+            break
+    return np.ascontiguousarray(valid[:, :: max(1, -(-valid.shape[1] // PROBE_PIXELS))].T)
+
+
+def _looks(values: CubeReader) -> Iterator[list[np.ndarray]]:
+    """Ever closer looks at the scene, the first of which nearly always suffices."""
+    cube, (_, height, width) = values.cube, values.shape
+    if prod(values.shape) * values.dtype.itemsize <= SMALL_BYTES:
+        whole = read_spaced(cube, values.indices, slice(None), slice(None)).reshape(values.shape[0], -1)
+        whole = whole[:, ~np.isnan(whole).all(axis=0)]
+        yield [whole[:, :: max(1, whole.shape[1] // (4 * PROBE_PIXELS)) | 1]]
+    elif not values.compressed:
+        across = slice(0, width, -(-width // 512))
+        for count in (8, 32, 128):
+            step = 1 << max(0, (height // count).bit_length() - 1)
+            yield [values.encoding.decode(values.whole(slice(step // 2, height, step), across))]
+    else:
+        rows, cols = np.minimum(np.maximum(values.block, 16), chunk_shape(values)).tolist()
+        down = spans(slice(0, height, 1), rows, cube.window[0].start)
+        across_all = spans(slice(0, width, 1), cols, cube.window[1].start)
+        windows = _scattered(down, across_all)
+        at_once = int(np.clip(len(down) * len(across_all) // 32, 2, 16))
+
+        def fetch(window: tuple[slice, slice]) -> np.ndarray:
+            block = values.whole(*window)
+            step = max(1, int((block[0].size * at_once / PROBE_PIXELS) ** 0.5))
+            return values.encoding.decode(block[:, ::step, ::step])
+
+        while batch := list(islice(windows, at_once)):
+            yield _in_threads(fetch, batch)
+
+
+def _scattered(down: list[slice], across: list[slice]) -> Iterator[tuple[slice, slice]]:
+    """Every window once, in an order that spreads the first few evenly (Roberts' R2 sequence)."""
+    count = len(down) * len(across)
+    points = (0.5 + np.arange(min(count, 256))[:, None] * [0.7548776662, 0.5698402910]) % 1
+    first = (points * [len(down), len(across)]).astype(int) @ [len(across), 1]
+    for cell in dict.fromkeys([*first.tolist(), *range(count)]):
+        yield down[cell // len(across)], across[cell % len(across)]
+
+
+def _in_threads(function: Callable, items: Sequence) -> list:
+    if len(items) <= 1:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(CPU_COUNT) as pool:
+        return list(pool.map(function, items))

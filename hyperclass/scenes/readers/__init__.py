@@ -1,0 +1,1 @@
+"""Ways to fetch stored values. Readers know nothing of wavelengths, scaling or geography."""

@@ -1,0 +1,103 @@
+"""Readers made of other readers."""
+
+from collections.abc import Callable, Sequence
+from itertools import groupby
+
+import numpy as np
+from affine import Affine
+
+from .base import Reader, extent, numbers, runs, take
+from .binary import BinaryReader
+
+# For a window, the source's row and column of each pixel; -1 where it has none.
+Locate = Callable[[slice, slice], tuple[np.ndarray, np.ndarray]]
+
+
+class Joined(Reader):
+    """The bands of several readers of one size, one after another."""
+
+    def __init__(self, parts: Sequence[Reader]) -> None:
+        self.parts = parts
+        self.places = [(number, band) for number, part in enumerate(parts) for band in range(part.shape[0])]
+        self.shape = (len(self.places), *parts[0].shape[1:])
+        common = np.result_type(*{part.dtype for part in parts})
+        self.dtype = common if common.itemsize <= 4 else np.dtype("float32")
+        self.compressed = any(part.compressed for part in parts)
+        blocks = [part.block for part in parts if part.compressed == self.compressed]
+        self.block = _covering([rows for rows, _ in blocks]), _covering([cols for _, cols in blocks])
+
+    def read(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
+        wanted = sorted((*self.places[band], position) for position, band in enumerate(bands))
+        out = None
+        for number, group in groupby(wanted, lambda place: place[0]):
+            _, own, positions = map(list, zip(*group, strict=True))
+            values = self.parts[number].read(own, rows, cols)
+            if out is None:  # in the memory order of the parts, so that copying is quick
+                shape = (len(bands), *values.shape[1:])
+                out = np.empty_like(values, self.dtype, "K" if len(own) > 16 else "C", shape=shape)
+            for start, stop in runs(positions):
+                out[positions[start] : positions[stop - 1] + 1] = values[start:stop]
+        assert out is not None
+        return out
+
+
+def _covering(sizes: list[int]) -> int:
+    """The smallest block, doubled until it is as large as the largest."""
+    return min(sizes) << int(np.ceil(np.log2(max(sizes) / min(sizes))))
+
+
+class Scaled(Reader):
+    """The nearest pixel of a source whose axes are parallel to ours. Past its edges, the edge repeats."""
+
+    def __init__(self, source: Reader, shape: tuple[int, int], to_source: Affine) -> None:
+        self.source, self.to_source = source, to_source
+        self.shape, self.dtype, self.compressed = (source.shape[0], *shape), source.dtype, source.compressed
+        height, width = source.block
+        self.block = max(1, round(height / abs(to_source.e))), max(1, round(width / abs(to_source.a)))
+
+    def read(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
+        t, (_, height, width) = self.to_source, self.source.shape
+        source_rows, down = _nearest(rows, t.e, t.f, height)
+        source_cols, across = _nearest(cols, t.a, t.c, width)
+        values = self.source.read(bands, source_rows, source_cols)
+        for axis, picks in ((2, across), (1, down)):
+            if not np.array_equal(picks, np.arange(values.shape[axis])):
+                values = values.take(picks, axis, mode="clip")
+        return values
+
+
+def _nearest(span: slice, scale: float, shift: float, size: int) -> tuple[slice, np.ndarray]:
+    """What to read from the source, and which of those pixels to take."""
+    picks = np.floor((np.array(numbers(span)) + 0.5) * scale + shift).astype(int).clip(0, size - 1)
+    first, step = int(picks.min()), max(1, int(span.step * abs(scale))) if span.step > 1 else 1
+    return slice(first, int(picks.max()) + 1, step), (picks - first) // step
+
+
+class LookedUp(Reader):
+    """A source in other geometry, read through a function that says where each pixel comes from."""
+
+    compressed = True
+    block = (128, 128)
+
+    def __init__(self, source: Reader, shape: tuple[int, int], locate: Locate, fill: float) -> None:
+        self.source, self.locate, self.fill = source, locate, fill
+        self.shape, self.dtype = (source.shape[0], *shape), source.dtype
+
+    def read(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
+        down, across = self.locate(rows, cols)
+        found = (down >= 0) & (down < self.source.shape[1]) & (across >= 0) & (across < self.source.shape[2])
+        if not found.any():
+            return np.full((len(bands), *extent(rows, cols)), self.fill, self.dtype)
+        top, left = int(down[found].min()), int(across[found].min())
+        down, across = np.where(found, down, top), np.where(found, across, left)
+        if isinstance(self.source, BinaryReader) and len(bands) > 16:
+            values = take(_gathered(self.source.mapped(), down, across), bands)
+        else:
+            box = slice(top, int(down.max()) + 1, 1), slice(left, int(across.max()) + 1, 1)
+            values = _gathered(self.source.read(bands, *box), down - top, across - left)
+        values[:, ~found] = self.fill
+        return values
+
+
+def _gathered(values: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+    return values.transpose(1, 2, 0)[rows, cols].transpose(2, 0, 1)

@@ -1,0 +1,121 @@
+"""Anything that rasterio opens."""
+
+import os
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import rasterio
+from rasterio.enums import Interleaving
+from rasterio.errors import NotGeoreferencedWarning
+from rasterio.io import DatasetReader
+from rasterio.windows import Window
+
+from .. import paths
+from .base import FileReader, extent, numbers, take
+
+CACHE_BYTES = 64 * 2**20
+SETTINGS = {"GDAL_ERROR_ON_LIBJPEG_WARNING": True, "VRT_SHARED_SOURCE": False}
+REMOTE_SETTINGS = {"GDAL_DISABLE_READDIR_ON_OPEN": True, "GDAL_HTTP_MAX_RETRY": 3, "GDAL_HTTP_RETRY_DELAY": 1}
+
+
+@contextmanager
+def environment(path: str, **settings: Any) -> Iterator[None]:
+    _limit_cache()
+    # Threads cannot use catch_warnings, and a scene without georeferencing is no cause for alarm.
+    if not warnings.filters or warnings.filters[0][2] is not NotGeoreferencedWarning:
+        warnings.simplefilter("ignore", NotGeoreferencedWarning)
+    settings |= SETTINGS | (REMOTE_SETTINGS if paths.is_url(path) else {})
+    with rasterio.Env(**{key: value for key, value in settings.items() if key not in os.environ}):
+        yield
+
+
+@cache
+def _limit_cache() -> None:
+    """By default GDAL fills a twentieth of the machine's memory with blocks that are never read again."""
+    if "GDAL_CACHEMAX" not in os.environ:
+        rasterio.env.set_gdal_config("GDAL_CACHEMAX", CACHE_BYTES)
+
+
+class _Handles(threading.local):
+    """A GDAL dataset must stay in one thread, and in one process."""
+
+    dataset: DatasetReader | None = None
+
+    def __reduce__(self) -> tuple:
+        return type(self), ()
+
+
+class GdalReader(FileReader):
+    def __init__(self, path: str, dataset: DatasetReader) -> None:
+        super().__init__(path)
+        self.shape = dataset.count, dataset.height, dataset.width
+        self.dtypes = dataset.dtypes
+        self.dtype = np.result_type(*set(self.dtypes))
+        self.block = dataset.block_shapes[0]
+        self.local_tiff = dataset.driver == "GTiff" and not paths.is_url(path)
+        self.compressed = not self.local_tiff or "COMPRESSION" in dataset.tags(ns="IMAGE_STRUCTURE")
+        self.by_pixel = not self.compressed and dataset.interleaving == Interleaving.pixel
+        self.use_overviews = self.compressed and bool(dataset.overviews(1))
+        self.handles = _Handles()
+
+    def fetch(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
+        with self._dataset() as dataset:
+            if rows.step == cols.step == 1 or self.use_overviews:
+                return self._window(dataset, bands, rows, cols)
+            out = np.empty((len(bands), *extent(rows, cols)), self.dtype)
+            height = 1 if rows.step >= 16 and not self.compressed else max(self.block[0], 256)
+            done, all_cols = 0, slice(cols.start, cols.stop, 1)
+            for _, group in groupby(numbers(rows), lambda row: row // height):
+                strip = list(group)
+                values = self._window(dataset, bands, slice(strip[0], strip[-1] + 1, 1), all_cols)
+                out[:, done : done + len(strip)] = values[:, :: rows.step, :: cols.step]
+                done += len(strip)
+            return out
+
+    def _window(self, dataset: DatasetReader, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
+        window, count = _window(rows, cols), self.shape[0]
+        if self.by_pixel and len(bands) > count // 8:  # in the file's own order, reading is a plain copy
+            out = np.empty((*extent(rows, cols), count), self.dtype).transpose(2, 0, 1)
+            return take(dataset.read(window=window, out=out), bands)
+        out = np.empty((len(bands), *extent(rows, cols)), self.dtype)
+        if len(set(self.dtypes)) == 1:
+            return dataset.read([band + 1 for band in bands], window=window, out=out)
+        for band, plane in zip(bands, out, strict=True):
+            dataset.read(band + 1, window=window, out=plane)
+        return out
+
+    @contextmanager
+    def _dataset(self) -> Iterator[DatasetReader]:
+        if self.local_tiff:
+            # It opens in a moment, and closing it frees its buffers and its mapping into memory.
+            with (
+                environment(self.path, GTIFF_VIRTUAL_MEM_IO=True, GDAL_DISABLE_READDIR_ON_OPEN=True),
+                rasterio.open(self.path, driver="GTiff", GEOREF_SOURCES="NONE") as dataset,
+            ):
+                yield dataset
+        else:
+            with environment(self.path):
+                self.handles.dataset = self.handles.dataset or rasterio.open(self.path)
+                yield self.handles.dataset
+
+
+class GdalMaskReader(GdalReader):
+    """The mask that all bands share, which is 0 where there is no data."""
+
+    def __init__(self, path: str, dataset: DatasetReader) -> None:
+        super().__init__(path, dataset)
+        self.shape, self.dtype = (1, *self.shape[1:]), np.dtype("uint8")
+        self.compressed = True
+
+    def _window(self, dataset: DatasetReader, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
+        return dataset.read_masks([1], window=_window(rows, cols), out_shape=(1, *extent(rows, cols)))
+
+
+def _window(rows: slice, cols: slice) -> Window:
+    return Window(cols.start, rows.start, cols.stop - cols.start, rows.stop - rows.start)

@@ -1,0 +1,152 @@
+"""Work out which files the user means, and which reader each needs."""
+
+import glob
+import os
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..errors import InputError, listing, warn
+from . import paths, sensors
+from .cube import Cube
+from .rasters import open_raster
+from .xarrays import from_xarray, open_store
+
+RASTERS = (".tif", ".tiff", ".jp2", ".vrt", ".img", ".hdr", ".nc", ".nc4", ".zarr")
+STORES = (".nc", ".nc4", ".cdf", ".h5", ".hdf5", ".he5")
+SIDE_FILES = (".aux.xml", ".ovr", ".msk", ".qml", ".qlr", ".tfw", ".prj", ".sta")
+# Taken as a band, a label raster would give a perfect and worthless model.
+NOT_A_BAND = re.compile(
+    r"label|class(es|if|\b|_)|truth|train|mask|land_?cover|(?<![a-z])(qa|scl|gt|map|roi)(?![a-z])", re.I
+)
+
+
+def split_sources(sources: Any) -> list:
+    """The scenes among paths and globs: band files make one, and anything else is a scene of its own."""
+    given = [path for source in _listed(sources) for path in _expanded(source, strict=False)]
+    files = []
+    for path in given:
+        try:
+            inside = _contents(path, quiet=True) if paths.is_container(path) else [path]
+        except InputError:  # to be reported when that scene is opened, so that it does not stop the rest
+            inside = [path]
+        whole = len(inside) == 1 or all(map(_is_band_file, inside))
+        files += [path] if whole else inside
+    groups: dict[object, list[str]] = defaultdict(list)
+    for path in files:
+        product = sensors.band_file(path)
+        groups[product or ("bands" if len(files) > 1 and _is_band_file(path) else path)].append(path)
+    return [group[0] if len(group) == 1 else group for group in groups.values()]
+
+
+def resolve(source: Any) -> list:
+    """Absolute paths, URLs and arrays, with globs expanded."""
+    resolved: list = []
+    for item in _listed(source):
+        if isinstance(item, str | os.PathLike):
+            resolved += [
+                Path(path).absolute().as_posix() if Path(path).exists() else path for path in _expanded(item)
+            ]
+        elif isinstance(item, xr.DataArray | xr.Dataset):
+            resolved.append(item)
+        elif isinstance(item, np.ndarray) and item.ndim == 3:
+            resolved.append(xr.DataArray(item, dims=("band", "y", "x")))
+        else:
+            raise InputError(
+                f"A scene is a path, a list of paths or an xarray object, not a {type(item).__name__}."
+            )
+    if not resolved:
+        raise InputError("No scene was given.")
+    return resolved
+
+
+def open_all(sources: Sequence[Any]) -> list[Cube]:
+    """One cube for each file, product or array. The band files of one product make one cube."""
+    groups: dict[object, list] = defaultdict(list)
+    for number, source in enumerate(sources):
+        if not isinstance(source, str):
+            groups[number].append(source)
+            continue
+        for path in _contents(source) if paths.is_container(source) else [source]:
+            groups[sensors.band_file(path) or path].append(path)
+    return [_open(group) for group in groups.values()]
+
+
+def _open(group: list) -> Cube:
+    first = group[0]
+    if not isinstance(first, str):
+        return from_xarray(first)
+    if cube := sensors.open_product(list(dict.fromkeys(group))):
+        return cube
+    is_store = paths.is_zarr(first) or (first.lower().endswith(STORES) and Path(first).is_file())
+    return open_store(first) if is_store else open_raster(first)
+
+
+def _listed(source: Any) -> list:
+    return list(source) if isinstance(source, list | tuple) or hasattr(source, "__next__") else [source]
+
+
+def _expanded(source: Any, strict: bool = True) -> list[str]:
+    path = os.fspath(source)
+    if re.match(r"/vsi|\w\w+:", path):  # a URL or one of GDAL's own names
+        return [path]
+    path = os.path.expanduser(path)  # noqa: PTH111  (Path would turn an empty name into ".")
+    if os.path.lexists(path):
+        return [path]
+    found = [file for file in glob.glob(path, recursive=True) if not file.lower().endswith(SIDE_FILES)]  # noqa: PTH207
+    if not found and strict:
+        problem = "matches no file" if re.search(r"[*?]", path) else "does not exist"
+        raise InputError(f"{path} {problem}. Check the path.")
+    return _one_per_raster(found) or [path]
+
+
+def _contents(container: str, quiet: bool = False) -> list[str]:
+    """The products in a folder or archive; failing those, its rasters."""
+    files = paths.members(container)
+    if products := sensors.products(files):
+        return products
+    depth = min((file.count("/") for file in files), default=0)
+    top = [file for file in files if file.count("/") == depth]
+    rasters = _one_per_raster([file for file in top if file.lower().endswith(RASTERS)])
+    if bands := [file for file in rasters if sensors.band_file(file)]:
+        return bands
+    if not rasters and (archives := [file for file in top if file.lower().endswith(paths.ARCHIVES)]):
+        return [file for archive in archives for file in _contents(archive, quiet)]
+    if not rasters:
+        raise InputError(
+            f"{container} holds no product or raster that hyperclass knows. Give the scene's own files."
+        )
+    others = [file for file in rasters if NOT_A_BAND.search(paths.name(file))]
+    if len(others) == len(rasters):
+        return rasters
+    if others and not quiet:
+        warn(
+            f"Files that look like labels, masks or maps were left out of {container}: "
+            f"{listing(map(paths.name, others))}. To use them as bands, list the files."
+        )
+    return [file for file in rasters if file not in others]
+
+
+def _one_per_raster(files: list[str]) -> list[str]:
+    """In natural order, so that B2 precedes B10, and without headers whose data is there too."""
+    data = {
+        stem for file in files if not file.lower().endswith(".hdr") for stem in (file, file.rsplit(".", 1)[0])
+    }
+    kept = [file for file in files if not (file.lower().endswith(".hdr") and file[:-4] in data)]
+    return sorted(kept, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(12), file))
+
+
+def _is_band_file(path: str) -> bool:
+    if sensors.band_file(path):
+        return True
+    if paths.is_container(path) or sensors.products([path]) or path.lower().endswith((*STORES, ".zarr")):
+        return False
+    try:
+        return len(open_raster(path).channels) == 1
+    except InputError:
+        return False

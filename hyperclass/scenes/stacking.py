@@ -1,0 +1,140 @@
+"""Make one scene of several files: as its bands, or as its dates."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..bands import match
+from ..errors import InputError, listing
+from . import paths
+from .cube import Cube
+from .placing import join, overlap
+from .selection import items
+from .xarrays import date_labels
+
+_DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_.]?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])(?!\d)")
+_BAND = re.compile(r"(?<![a-z0-9])B\d{1,3}A?(?![a-z0-9])", re.IGNORECASE)
+_TILES = "If they are neighbouring tiles, make a VRT of them (gdalbuildvrt) and give that."
+
+
+def by_date(cubes: Sequence[Cube], dates: Any = None) -> dict[str, Cube]:
+    """The cube of each date, in order. Files without dates of their own are the bands of one."""
+    found = [cube.facts.date or date_in(paths.name(cube.facts.name)) for cube in cubes]
+    if dates is True:
+        found = found if all(found) else [str(number + 1) for number in range(len(cubes))]
+    elif dates not in (None, False):
+        found = _stated(dates, len(cubes))
+    if dates is False or not all(found):
+        found = [""] * len(cubes)
+    groups = defaultdict(list)
+    for date, cube in zip(found, cubes, strict=True):
+        groups[date].append(cube)
+    order = sorted(groups, key=lambda date: (len(date) if date.isdecimal() else 0, date))
+    return {date: _as_bands(groups[date]).knowing(date=date) for date in order}
+
+
+def date_in(name: str) -> str:
+    found = _DATE.search(name)
+    return (
+        f"{found[1]}-{found[3]}-{found[4]}"
+        if found and pd.notna(pd.to_datetime(found[0].replace("_", "-"), errors="coerce"))
+        else ""
+    )
+
+
+def _stated(dates: Any, count: int) -> list[str]:
+    given = [str(date) for date in items(dates)]
+    if len(given) != count:
+        raise InputError(
+            f"There are {count} scenes and {len(given)} dates. Give one date for each, in order."
+        )
+    try:
+        times = pd.to_datetime(given, format="ISO8601").to_numpy()
+    except ValueError as error:
+        raise InputError(f"Cannot read the dates {listing(given)}. Write them as 2024-06-30.") from error
+    distinct, places = np.unique(times, return_inverse=True)
+    return np.array(date_labels(distinct))[places].tolist()
+
+
+def _as_bands(cubes: Sequence[Cube]) -> Cube:
+    if len(cubes) == 1:
+        return cubes[0]
+    first = cubes[0]
+    for cube in cubes[1:]:
+        if (
+            cube.grid != first.grid
+            and min(overlap(first.grid, cube.grid), overlap(cube.grid, first.grid)) < 0.9
+        ):
+            raise InputError(f"{first.facts.name} and {cube.facts.name} cover different ground. {_TILES}")
+        if (
+            len(cube.bands) > 1
+            and cube.bands == first.bands
+            and (cube.bands.named or cube.bands[0].wavelength)
+        ):
+            raise InputError(
+                f"{first.facts.name} and {cube.facts.name} have the same bands. If they are dates, "
+                "state them with `dates`, or put them in the file names as 2024-06-30."
+            )
+    joined = join(cubes).knowing(name=f"{first.facts.name} and {len(cubes) - 1} more")
+    own = [band.label for band in joined.bands]
+    if joined.bands.named and len(set(own)) == len(own):
+        return joined
+    names = _distinct_parts([paths.name(cube.facts.name).rsplit(".", 1)[0] for cube in cubes])
+    own = [
+        name if len(cube.bands) == 1 else f"{name} {band.label}"
+        for name, cube in zip(names, cubes, strict=True)
+        for band in cube.bands
+    ]
+    return joined.with_channels(
+        label=own if all(names) and len(set(own)) == len(own) else list(range(1, len(own) + 1))
+    )
+
+
+def _distinct_parts(stems: list[str]) -> list[str]:
+    """What tells the files apart, which is likely to name the same band in another scene."""
+    codes = [found[-1].upper() for stem in stems if (found := _BAND.findall(stem))]
+    if len(set(codes)) == len(stems):
+        return codes
+    words = [re.split(r"[_\-. ]+", stem) for stem in stems]
+    start, end = _shared(words), _shared([each[::-1] for each in words])
+    return ["_".join(each[start : len(each) - end]) for each in words]
+
+
+def _shared(words: list[list[str]]) -> int:
+    """How many words all begin with."""
+    return len(list(takewhile(lambda column: len(set(column)) == 1, zip(*words, strict=False))))
+
+
+def stack(dated: dict[str, Cube]) -> Cube:
+    """One cube on the grid of the first date, with the bands of the date that has fewest."""
+    first = next(iter(dated.values()))
+    if len(dated) == 1:
+        return first
+    bands = min((cube.bands for cube in dated.values()), key=len)
+    parts = []
+    for date, cube in dated.items():
+        name = cube.facts.name
+        if cube.grid != first.grid and overlap(first.grid, cube.grid) < 0.5:
+            raise InputError(f"{first.facts.name} and {name} hardly overlap. {_TILES}")
+        if cube.facts.units != first.facts.units and "reflectance" in (cube.facts.units, first.facts.units):
+            raise InputError(
+                f"Only one of {first.facts.name} and {name} is known to be reflectance. Stack scenes of one kind."
+            )
+        indices, weights = (
+            ([0], None)
+            if len(cube.bands) == 1
+            else match(bands, cube.bands, source=name, quiet=cube.bands == bands)
+        )
+        if weights is not None:
+            raise InputError(
+                f"{name} has other band centres than the other dates. Stack scenes of one sensor."
+            )
+        parts.append(cube.pick(indices).with_channels(band=[band.on(date) for band in bands]))
+    joined = join(parts, first.grid)
+    name = f"{first.facts.name} and {len(dated) - 1} more dates"
+    return joined.knowing(name=name, date="", rgb=first.facts.rgb)
