@@ -8,6 +8,7 @@ from .model import Model as Model
 from .model import load_model as load_model
 from .output import open_map as open_map
 from .output import write as write
+from .output import write_classes as write_classes
 from .scenes import open_scene as open_scene
 from .training import train as train
 

@@ -25,7 +25,7 @@ CLASS_COLOURS = (
     "#546000", "#781800", "#d8b490",
 )  # fmt: skip
 
-# Map readers expect blue water and green forest. The first class with such a word in its name gets the colour.
+# Readers expect blue water and green forest. The first class with such a word in its name gets the colour.
 CUSTOMARY = {
     "#2b6cc4": r"water|lakes?|rivers?|sea",
     "#1b7837": r"forests?|woods?|woodlands?|trees?",

@@ -72,6 +72,7 @@ class MapInfo:
     colours: dict[int, str] = field(default_factory=dict)  # "#rrggbb", where the user chose one
     scene: list[str] = field(default_factory=list)  # empty unless open_scene can open it again
     scene_options: dict[str, Any] = field(default_factory=dict)
+    rgb: list[str] | None = None  # the bands to show it with, where the user chose them
     model: str | None = None
     model_id: str = ""  # tells whether the file at `model` is still the one that made this map
 
@@ -112,7 +113,10 @@ class MapInfo:
         return [*self.scene, *self._path_options().values()]
 
     def _path_options(self) -> dict[str, str]:
-        return {key: path for key in PATH_OPTIONS if isinstance(path := self.scene_options.get(key), str)}
+        texts = {key: text for key in PATH_OPTIONS if isinstance(text := self.scene_options.get(key), str)}
+        return {
+            key: text for key, text in texts.items() if not re.match(r"([-+\d.eE\s]+[,\s]){3}", text)
+        }  # a box
 
     def _with_paths(self, convert: Callable[[str], str | None]) -> Self:
         """A scene or model is forgotten if a path of it converts to None."""

@@ -1,0 +1,7 @@
+"""Results as GeoTIFFs with their QGIS styles, and back."""
+
+from .layout import Layout
+from .reading import is_map, open_map, scene_of
+from .writing import Written, write, write_classes
+
+__all__ = ["Layout", "Written", "is_map", "open_map", "scene_of", "write", "write_classes"]
