@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 import pandas as pd
 
 from ..errors import InputError, listing
+from ..palette import to_rgb
 from .legend import classes_of
 
 _CLASS = re.compile(r"(class|label|category|crop|(land)?cover|landuse|lulc|lc)(name|id|code|value|type)?")
@@ -75,15 +76,13 @@ def colours_of(table: pd.DataFrame) -> pd.Series:
 
 def colour_of(value: object) -> str | None:
     """Takes hex digits, "r,g,b" as QGIS writes it, and CSS names."""
-    from matplotlib.colors import CSS4_COLORS, to_hex
-
-    text = str(value).strip().lower()
-    if digits := re.fullmatch(r"#?([0-9a-f]{6})(?:[0-9a-f]{2})?|#([0-9a-f]{3})", text):
-        return to_hex(f"#{digits[1] or digits[2]}")
-    channels = [int(channel) for channel in re.findall(r"\d+", text)[:3]]
-    if len(channels) == 3 and max(channels) < 256:
-        return f"#{bytes(channels).hex()}"
-    return to_hex(text) if text in CSS4_COLORS else None
+    text = str(value).strip()
+    if channels := re.match(r"[\[(]?(\d+)[,; ]+(\d+)[,; ]+(\d+)", text):
+        text = "rgb({},{},{})".format(*channels.groups())
+    try:
+        return f"#{bytes(to_rgb(f'#{text}' if re.fullmatch('[0-9a-fA-F]{6}', text) else text)).hex()}"
+    except ValueError:  # a column called colour may describe something else
+        return None
 
 
 def _measures(column: pd.Series) -> bool:

@@ -34,6 +34,7 @@ def label_rows(
     own = table.attrs.get(LEGEND_TAG, {})  # in points to fill in, a number means the map's class
     classes = classes_of(table[column])
     if own:
+        legend.mapped.add(name)
         classes = classes_of(classes.map(lambda value: own.get(str(value), value)))
     blank = classes.isna().to_numpy()
     if blank.all():

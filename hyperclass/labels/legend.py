@@ -41,9 +41,11 @@ class Legend:
         self.given = dict(given or {})
         self.names = dict(self.given)
         self.colours: dict[int, str] = {}
+        self.mapped: set[str] = set()  # sources that know a map's classes, so that other names are new ones
         self._by_name = {_key(name): code for code, name in self.given.items()}
         self._notes = notes
         self._bare: dict[int, str] = {}  # numbers that came without a name, and their source
+        self._worded: dict[int, str] = {}  # names that came without a number, and their source
 
     def code(self, value: int | str, source: str, name: str | None = None) -> int:
         """The code of a class. `name` is what its source calls a number."""
@@ -60,6 +62,7 @@ class Legend:
             return self._by_name[_key(name)]
         if isinstance(value, str) or (name and self.names.get(value, str(value)) != str(value)):
             value = _PROVISIONAL + len(self.names)
+            self._worded[value] = source
         self.names.setdefault(value, name or str(value))
         if name:
             self._by_name[_key(name)] = value
@@ -82,6 +85,12 @@ class Legend:
 
     def settle(self, present: Iterable[int]) -> tuple[dict[int, int], dict[int, str], dict[int, str]]:
         """The final code for each code handed out, and the legend and colours under the final codes."""
+        numbered, worded = set(self._bare.values()), set(self._worded.values()) - self.mapped
+        if not self.given and numbered - worded and worded - numbered:
+            raise InputError(
+                f"{min(numbered - worded)} numbers its classes and {min(worded - numbered)} names them, so "
+                "they cannot be matched. Use the same names or numbers in both."
+            )
         codes = {*self.given, *present}
         final = {code: code for code in codes if code < _PROVISIONAL}
         named = sorted(codes - set(final), key=self.names.__getitem__)
@@ -98,4 +107,4 @@ class Legend:
 
 
 def _key(name: str) -> str:
-    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
+    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold().rstrip(".")

@@ -61,11 +61,14 @@ class Overlay:
         )
         return cells
 
-    def finish(self) -> tuple[dict[int, int], dict[int, str], dict[int, str]]:
-        """Say what was left out. Returns the final code for each provisional one, the legend and colours."""
+    def finish(self, whole: bool = True) -> tuple[dict[int, int], dict[int, str], dict[int, str]]:
+        """Say what was left out. Returns the final code for each provisional one, the legend and colours.
+
+        Unless the `whole` grid was asked for, a shape that labelled nothing is no news.
+        """
         if not self._present:
             raise NoLabelsOnScene(self._why_none())
-        if shapes := self.shapes:
+        if shapes := self.shapes if whole else None:
             for chosen, fate in (
                 (shapes.off, "skipped {} outside the scene"),
                 (shapes.across, "clipped {} at the edge of the scene"),
@@ -125,6 +128,8 @@ class Overlay:
             return "Every labelled pixel is labelled with two classes. Remove the overlaps."
         if self.shapes and not (self.shapes.off | self.shapes.across).all():
             return f"No label covers {self.min_cover:g} of a pixel. Lower min_cover, or draw larger polygons."
+        if blank := [labels.raster.name for labels in self.rasters if labels.seen]:
+            return f"On the scene, {blank[0]} holds nothing but 0 or no data, or too little of any class."
         places = [*(self.shapes.places if self.shapes else ()), *(labels.place for labels in self.rasters)]
         return (
             f"No label lies on the scene: {'; '.join(places)}; the scene spans {extent(self.grid.bounds)} "

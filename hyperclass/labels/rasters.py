@@ -63,6 +63,7 @@ class RasterLabels:
         self.raster, self.source, self._grid, self._legend = raster, source, grid, legend
         self._own = _place(raster, grid, crs)
         self.place = f"{raster.name} spans {extent(self._own.bounds)} in {crs_name(self._own.crs)}"
+        self.seen = False  # whether any of it lies on the grid
         self.zeros = 0
         shift = ~self._own.transform * grid.transform
         whole = Affine.translation(round(shift.c), round(shift.f))
@@ -89,7 +90,7 @@ class RasterLabels:
         if (bottom - top) * (right - left) > _MOST_READ and height * width > 1:
             return Cells.join([self.cells(half) for half in _halves(window)])
 
-        block = self.raster.read(inner)
+        block, self.seen = self.raster.read(inner), True
         labelled = ~np.ma.getmaskarray(block)
         if 0 not in self.raster.names:
             zeros = labelled & (block.data == 0)
@@ -111,7 +112,7 @@ class RasterLabels:
                 np.zeros((height, width), image.dtype),
                 src_transform=self._own.transform * Affine.translation(left, top),
                 src_crs=self._own.crs or crs,
-                dst_transform=self._grid.transform * Affine.translation(cols.start, rows.start),
+                dst_transform=self._grid.window(*window).transform,
                 dst_crs=crs,
                 resampling=method,
             )[0]
@@ -142,9 +143,7 @@ class RasterLabels:
         return int(y.min()) - 2, int(x.min()) - 2, int(y.max()) + 2, int(x.max()) + 2
 
     def _bounds(self, window: Window) -> tuple[float, ...]:
-        rows, cols = window
-        corner = self._grid.transform * Affine.translation(cols.start, rows.start)
-        bounds = Grid(rows.stop - rows.start, cols.stop - cols.start, corner).bounds
+        bounds = self._grid.window(*window).bounds
         same = self._own.crs == self._grid.crs
         return bounds if same else transform_bounds(self._grid.crs, self._own.crs, *bounds)
 

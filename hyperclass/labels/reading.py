@@ -86,10 +86,10 @@ def open_labels(
         for value in raster.raster.names:
             raster.code(value)
     grouped = [index for index, table in tables.items() if group and column_like(table, [group])] or tables
+    names = [name_of(source) for source in sources]
+    names = [f"{name} (source {i})" if names.count(name) > 1 else name for i, name in enumerate(names, 1)]
     layers = {
-        index: label_features(
-            table, name_of(sources[index]), field, group if index in grouped else None, classes, notes
-        )
+        index: label_features(table, names[index], field, group if index in grouped else None, classes, notes)
         for index, table in tables.items()
     }
     return Overlay(grid, Shapes(layers, grid, crs) if layers else None, rasters, min_cover, classes, notes)

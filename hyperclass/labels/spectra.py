@@ -15,7 +15,7 @@ from .legend import Legend
 from .samples import Notes, Spectra
 from .tables import numbers, read_text_table
 
-_WAVELENGTH = re.compile(r"(?:x|wl|nm)?[ _]?(\d+(?:[.,]\d+)?)[ _]*(nm|[uµμ]m)?", re.IGNORECASE)
+_WAVELENGTH = re.compile(r"(?:x|wl|nm)?[ _]?(\d+(?:[.,]\d+)?(?:e\+?\d+)?)[ _]*(nm|[uµμ]m)?", re.IGNORECASE)
 _POSITION = re.compile(r"band[ _]?(\d+)", re.IGNORECASE)
 _ENVI_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4"}
 
@@ -96,7 +96,8 @@ def label_spectra(
 
     measured = np.isfinite(values).mean(axis=0) > 0.5
     if not measured.all():
-        notes.append(f"Dropped {(~measured).sum()} bands that most spectra lack.")
+        lacking = listing(band for band, kept in zip(bands, measured, strict=True) if not kept)
+        notes.warn(f"Dropped {(~measured).sum()} bands that are bad or that most spectra lack: {lacking}.")
     whole = np.isfinite(values[:, measured]).all(axis=1) & measured.any()
     if not whole.any():
         raise InputError(f"Every spectrum in {first} has missing values. Remove the bands that have gaps.")
@@ -107,10 +108,6 @@ def label_spectra(
     final, names, colours = legend.settle(rows["code"].tolist())
     stated = pd.factorize(rows["group"])[0]
     copies = np.unique(values, axis=0, return_inverse=True)[1]  # a repeated spectrum is no new evidence
-    notes.append(
-        "The labels are spectra, not pixels of the scene, so the calibration speaks only for spectra "
-        "like these. Calibrate on labelled pixels to make it hold for the map."
-    )
     return Spectra(
         values=values,
         bands=Bands(band for band, kept in zip(bands, measured, strict=True) if kept),
@@ -128,8 +125,8 @@ def _is_band(heading: object, column: pd.Series) -> bool:
         r"[\W_](id|code)$", str(heading).lower()
     ):
         return False
-    cells = column.dropna().head(50).astype(str)
-    return bool(cells[cells != ""].str.match(r"[+\-\N{MINUS SIGN}]?[.,]?\d[\d.,eE+\- ]*$").mean() > 0.5)
+    cells = column.dropna().head(50).astype(str).str.normalize("NFKC")
+    return bool(cells[cells != ""].str.match(r"[+\-\N{MINUS SIGN}]?[.,]?\d[\d.,eE+\-\s']*$").mean() > 0.5)
 
 
 def _bands_headed(columns: list) -> Bands:

@@ -92,19 +92,22 @@ def _regularity(rows: list[list[str]]) -> int:
 
 def _table(rows: list[list[str]], source: str) -> pd.DataFrame:
     """The cells under the header, as text, indexed by the row numbers that a spreadsheet shows."""
-    cells = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=str).fillna("")
-    cells = cells.apply(lambda column: column.str.strip())
-    filled = (cells != "").sum(axis=1)
-    cells, filled = cells[filled > 0], filled[filled > 0]
+    rows = [[cell.strip() for cell in row] for row in rows]
+    widest = max(map(len, rows), default=0)
+    cells = pd.DataFrame(
+        [row + [""] * (widest - len(row)) for row in rows], range(1, len(rows) + 1), dtype=str
+    )
+    cells = cells[(cells != "").any(axis=1)]
     if len(cells) < 2:
         raise InputError(f"{source} has no rows under a header. Give it a row for each label.")
-    # Titles have fewer cells than the rows of data. So has a header whose first column is an index.
-    start = (filled >= max(filled.median() - 1, min(filled.max(), 3))).idxmax()
+    # A title does not reach as far to the right as the data, and the header does.
+    reach = ((cells != "") * np.arange(1, widest + 1)).max(axis=1)
+    start = (reach >= reach.quantile(0.5, "higher")).idxmax()
     header, body = cells.loc[start], cells.loc[start:].iloc[1:]
     body = body[(body != header).any(axis=1)]  # pasted tables repeat their header
+    body = body[~body[0].str.fullmatch("(grand )?total:?", case=False)]
 
-    width = np.flatnonzero(header != "")[-1] + 1
-    if len(spilt := body.index[(body.iloc[:, width:] != "").any(axis=1)]):
+    if len(spilt := body.index[(body.iloc[:, reach[start] :] != "").any(axis=1)]):
         raise InputError(
             f"{source}, row {spilt[0]}: there are more cells than the header names. "
             "Name every column, and put quotation marks round a cell that holds the separator."

@@ -148,6 +148,10 @@ def _read(path: Path, layer: str | None, lone_layer: bool) -> pd.DataFrame:
             return read_text_table(path)
         if suffix in (".parquet", ".geoparquet"):
             return gpd.read_parquet(path)
+        if suffix == ".shp":  # GDAL reads what is missing as features without geometry
+            promised = 2 * np.fromfile(path, ">u4", 7)[6:].sum()
+            if path.stat().st_size < promised:
+                raise OSError(f"it is cut short of the {promised} bytes that its header promises")
         address, layer = _choose_layer(path, layer, lone_layer)
         if suffix in WORKBOOKS:
             return read_sheet(path, layer)

@@ -1,0 +1,36 @@
+import cases
+import numpy as np
+import pytest
+from rasterio.crs import CRS
+
+from hyperclass.grid import Grid
+from hyperclass.labels import read_labels
+
+
+@pytest.fixture(scope="session")
+def grid():
+    return Grid(64, 64, cases.TRANSFORM, CRS.from_string(cases.CRS))
+
+
+@pytest.fixture(scope="session")
+def clean(grid):
+    return read_labels(cases.polygons(), grid)
+
+
+@pytest.fixture(scope="session")
+def assert_same(clean):
+    def check(samples, expected=clean):
+        for name in ("rows", "cols", "codes", "groups"):
+            np.testing.assert_array_equal(getattr(samples, name), getattr(expected, name), name)
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def paint():
+    def painted(samples, shape=(64, 64)):
+        image = np.zeros(shape, int)
+        image[samples.rows, samples.cols] = samples.codes
+        return image
+
+    return painted
