@@ -20,12 +20,23 @@ from .xarrays import from_xarray
 VECTOR_SUFFIXES = (".gpkg", ".shp", ".zip", ".geojson", ".json", ".kml", ".kmz", ".fgb", ".parquet", ".gml")
 
 
+def area_shapes(aoi: Any, grid: Grid) -> np.ndarray:
+    """The polygons of an area of interest, in the grid's pixel coordinates."""
+    import shapely
+
+    shapes = _outline(*box, grid) if (box := _box(aoi)) else _polygons(aoi, grid)
+    _, south, _, north = shapely.total_bounds(shapes)
+    flip = (
+        -1 if grid.crs is None and grid.transform.e == 1 and south + north < 0 else 1
+    )  # QGIS draws y = -row
+    return shapely.transform(shapes, lambda x, y: ~grid.transform * (x, flip * y), interleaved=False)
+
+
 def clip(cube: Cube, aoi: Any) -> Cube:
     """Crop to the pixels whose centres lie in the area's bounds, and hide those outside the area."""
     import shapely
 
-    box = _box(aoi)
-    shapes = _in_pixels(_polygons(aoi, cube.frame) if box is None else _outline(*box, cube.grid), cube.frame)
+    shapes = area_shapes(aoi, cube.frame)
     top, left = cube.window[0].start, cube.window[1].start
     seen = shapely.intersection(
         shapes, shapely.box(left, top, left + cube.grid.width, top + cube.grid.height)
@@ -57,7 +68,7 @@ def hide(cube: Cube, mask: Any) -> Cube:
             raise InputError(f"The mask has the shape {np.shape(mask)}, but the scene {cube.grid.shape}.")
         layer = from_xarray(xr.DataArray(np.asarray(mask), cube.grid.coords(), ("y", "x")))
     else:
-        shapes = _in_pixels(_polygons(mask, cube.frame), cube.frame)
+        shapes = area_shapes(mask, cube.frame)
         return replace(cube, masks=(*cube.masks, Polygons(shapes, inside=True)))
     if len(layer.channels) > 1:
         raise InputError(f"A mask has one band, but {layer.facts.name} has {len(layer.channels)}.")
@@ -123,7 +134,7 @@ def _polygons(source: Any, grid: Grid) -> np.ndarray:
         raise InputError(
             f"An area is a polygon file, a GeoDataFrame or a box, not a {type(source).__name__}."
         )
-    if grid.crs and shapes.crs is None:
+    if grid.crs and (shapes.crs is None or shapes.crs.name.startswith("Undefined")):
         raise InputError(f"{name} has no CRS, and the scene is in {grid.crs}. Save it with its CRS.")
     if grid.crs and shapes.crs != grid.crs:
         longest = max(np.nan_to_num(shapes.length.max() if shapes.crs.is_projected else 5), 1) / 500
@@ -149,9 +160,3 @@ def _read(source: str) -> Any:
     except (OSError, RuntimeError, ValueError) as error:
         raise InputError(f"Cannot read polygons from {source}: {error}") from error
     raise InputError(f'{path} has the layers {listing(layers)}. Choose one as "{path}|layername=NAME".')
-
-
-def _in_pixels(shapes: np.ndarray, grid: Grid) -> np.ndarray:
-    import shapely
-
-    return shapely.transform(shapes, lambda x, y: ~grid.transform * (x, y), interleaved=False)

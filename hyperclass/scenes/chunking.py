@@ -9,7 +9,7 @@ RESULT_BYTES = 16  # what classifying adds to each pixel
 TILE = 256  # maps are written in tiles that are multiples of this
 
 
-def chunk_shape(values: CubeReader) -> tuple[int, int]:
+def chunk_shape(values: CubeReader, halo: int = 0) -> tuple[int, int]:
     cube, encoding = values.cube, values.encoding
     if cube.chunks:
         return cube.chunks
@@ -22,7 +22,9 @@ def chunk_shape(values: CubeReader) -> tuple[int, int]:
     if not values.compressed:
         most = usual
         rows = 1 if cols >= width else rows
-    elif cube.window[0].start % rows or cube.window[1].start % cols:
+        if halo:  # thin strips would be mostly halo
+            rows = cols = TILE // 2
+    elif halo or cube.window[0].start % rows or cube.window[1].start % cols:
         usual = most // 2  # chunks straddle blocks, and large ones straddle fewer
     rows, cols = min(rows, height), min(cols, width)
     if isinstance(cube.reader, DaskReader) and rows * cols <= most:

@@ -55,6 +55,7 @@ class Cube:
     facts: Facts = field(default_factory=Facts)
     masks: tuple[Mask, ...] = ()
     clouds: tuple[Mask, ...] = ()
+    if_clouds_kept: tuple[Mask, ...] = ()  # for the fill that the masks in `clouds` hide too
     window: tuple[slice, slice] = (slice(0, None), slice(0, None))  # the part of the frame that is the scene
     chunks: tuple[int, int] | None = None  # if the user chose them
 

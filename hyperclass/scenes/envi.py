@@ -1,11 +1,13 @@
 """What GDAL leaves undone for ENVI files."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
 from affine import Affine
 
 from ..errors import InputError, warn
+from . import paths
 from .cube import Cube
 from .readers.binary import BinaryReader
 from .wavelengths import number_list
@@ -32,10 +34,11 @@ def complete(cube: Cube, path: str, header: dict[str, str]) -> Cube:
         cube = replace(
             cube, reader=BinaryReader(path, shape, axes, dtype, int(header.get("header_offset", 0)))
         )
-    if cube.frame.rotated and "map_info" in header:
-        cube = replace(
-            cube, frame=replace(cube.frame, transform=anchored(cube.frame.transform, header["map_info"]))
-        )
+    if cube.frame.rotated and not paths.is_url(path):  # GDAL measures the reference pixel along unturned axes
+        text = paths.read_bytes(next(file for file in cube.facts.files if file.lower().endswith(".hdr")))
+        if found := re.search(rb"(?i)map info\s*=\s*\{(.*)", text, re.DOTALL):
+            transform = anchored(cube.frame.transform, found[1].decode("latin-1"))
+            cube = replace(cube, frame=replace(cube.frame, transform=transform))
     if not any(divisor := number_list(header.get("reflectance_scale_factor", ""))):
         return cube
     if any(channel.scale != 1 for channel in cube.channels):

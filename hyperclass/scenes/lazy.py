@@ -2,11 +2,14 @@
 
 import uuid
 from collections.abc import Sequence
+from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
 import xarray as xr
+from dask.array.overlap import ensure_minimum_chunksize, overlap
 
 from .chunking import chunk_shape
 from .cube import FLOAT, Cube, CubeReader, Encoding
@@ -17,6 +20,9 @@ _KEY = "hyperclass_cube"
 _DECODING = {"_FillValue", "missing_value", "nodata", "scale_factor", "add_offset"}
 
 
+Cores = tuple[tuple[Any, ...], ...]  # the heights and the widths of the chunks, without halos
+
+
 class Encoded(NamedTuple):
     """A value is `float32(stored) * scale + offset`, and missing if stored as `nodata` or not finite."""
 
@@ -24,15 +30,18 @@ class Encoded(NamedTuple):
     scale: np.ndarray
     offset: np.ndarray
     nodata: np.ndarray
+    cores: Cores
 
 
-def encode(cube: Cube, indices: Sequence[int] | None = None) -> Encoded:
+def encode(cube: Cube, indices: Sequence[int] | None = None, halo: int = 0) -> Encoded:
     values = CubeReader(cube, indices)
-    return Encoded(_array(values, decoded=False), *values.encoding.rule)
+    array, cores = _array(values, decoded=False, halo=halo)
+    scale, offset, nodata = values.encoding.rule
+    return Encoded(array, scale, offset, nodata, cores)
 
 
 def to_scene(cube: Cube) -> xr.DataArray:
-    array = _array(CubeReader(cube), decoded=True)
+    array, _ = _array(CubeReader(cube), decoded=True)
     attrs = {"units": cube.facts.units} if cube.facts.units else {}
     scene = xr.DataArray(array, cube.bands.coords() | cube.grid.coords(), DIMS, attrs=attrs)
     scene.name = None
@@ -49,21 +58,45 @@ def cube_behind(scene: object) -> Cube | None:
     return cube if scene.data.name == name and not redefined else None
 
 
-def _array(values: CubeReader, *, decoded: bool) -> da.Array:
-    cube, encoding = values.cube, values.encoding
-    chunks, name = (-1, *chunk_shape(values)), f"scene-{uuid.uuid4().hex}"
+def _array(values: CubeReader, *, decoded: bool, halo: int = 0) -> tuple[da.Array, Cores]:
+    name, shape = f"scene-{uuid.uuid4().hex}", chunk_shape(values, halo)
     meta = np.empty((0, 0, 0), FLOAT if decoded else values.dtype)
-    if not isinstance(cube.reader, DaskReader):
-        return da.from_array(_Indexable(values, decoded), chunks, name, asarray=False, fancy=False, meta=meta)
+    if isinstance(values.cube.reader, DaskReader):
+        return _extended(_from_graph(values, shape, decoded, name, meta), halo)
+    cores = da.core.normalize_chunks(shape, values.shape[1:])
+    down, across = (
+        [
+            slice(max(start - halo, 0), min(stop + halo, sum(sizes)), 1)
+            for start, stop in pairwise([0, *accumulate(sizes)])
+        ]
+        for sizes in cores
+    )
+    read = partial(_read, values, decoded)
+    graph = {
+        (name, 0, i, j): (read, rows, cols) for i, rows in enumerate(down) for j, cols in enumerate(across)
+    }
+    chunks = values.shape[:1], *(tuple(span.stop - span.start for span in spans) for spans in (down, across))
+    return da.Array(graph, name, chunks, meta=meta), cores
+
+
+def _read(values: CubeReader, decoded: bool, rows: slice, cols: slice) -> np.ndarray:
+    block = values.whole(rows, cols)
+    return values.encoding.decode(block) if decoded else block
+
+
+def _from_graph(
+    values: CubeReader, shape: tuple[int, int], decoded: bool, name: str, meta: np.ndarray
+) -> da.Array:
+    cube, encoding = values.cube, values.encoding
+    assert isinstance(cube.reader, DaskReader)
     stored = cube.reader.array[:, *cube.window]
     if encoding.stored_bands != list(range(len(stored))):
         stored = stored[encoding.stored_bands]
-    stored = stored.rechunk(chunks)
+    stored = stored.rechunk((-1, *shape))
     if not (decoded or encoding.masks or encoding.dated):
         return stored
-    corner = cube.window[0].start, cube.window[1].start
-    pieces = ((values.shape[0],), *stored.chunks[1:])
-    return stored.map_blocks(_finish, encoding, corner, decoded, name=name, chunks=pieces, meta=meta)
+    corner, chunks = (cube.window[0].start, cube.window[1].start), (values.shape[:1], *stored.chunks[1:])
+    return stored.map_blocks(_finish, encoding, corner, decoded, name=name, chunks=chunks, meta=meta)
 
 
 def _finish(
@@ -77,27 +110,11 @@ def _finish(
     return encoding.decode(values) if decoded else values
 
 
-class _Indexable:
-    """Dask folds the user's slices into the key, so that only what is selected gets read."""
-
-    ndim = 3
-
-    def __init__(self, values: CubeReader, decoded: bool) -> None:
-        self.values, self.decoded = values, decoded
-        self.shape, self.dtype = values.shape, FLOAT if decoded else values.dtype
-
-    def __getitem__(self, key: tuple) -> np.ndarray:
-        key = (*key, *[slice(None)] * (3 - len(key)))
-        bands, rows, cols = (
-            np.atleast_1d(np.arange(size)[k]) for size, k in zip(self.shape, key, strict=True)
-        )
-        if not (bands.size and rows.size and cols.size):
-            return np.broadcast_to(np.zeros((), self.dtype), self.shape)[key]
-        values = self.values
-        if not np.array_equal(bands, np.arange(self.shape[0])):
-            values = CubeReader(values.cube, [values.indices[band] for band in bands])
-        block = values.whole(*(slice(int(span.min()), int(span.max()) + 1, 1) for span in (rows, cols)))
-        steps = [slice(None, None, k.step) if isinstance(k, slice) else 0 for k in key[1:]]
-        block = block[:, *steps]
-        block = values.encoding.decode(block) if self.decoded else block.astype(self.dtype, copy=False)
-        return block if isinstance(key[0], slice) else block[0]
+def _extended(array: da.Array, halo: int) -> tuple[da.Array, Cores]:
+    if not halo:
+        return array, array.chunks[1:]
+    depths = {axis: min(halo, array.shape[axis]) for axis in (1, 2)}
+    array = array.rechunk(
+        {axis: ensure_minimum_chunksize(depth, array.chunks[axis]) for axis, depth in depths.items()}
+    )
+    return overlap(array, {0: 0} | depths, "none"), array.chunks[1:]

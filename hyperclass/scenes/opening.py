@@ -97,9 +97,17 @@ def cube_of(scene: Any) -> Cube:
     return cube
 
 
-def encoded(scene: Any, indices: Sequence[int] | None = None) -> Encoded:
-    """The bands at `indices` as they are stored, which is quicker to classify than physical values."""
-    return encode(cube_of(scene), indices)
+def encoded(scene: Any, indices: Sequence[int] | None = None, halo: int = 0) -> Encoded:
+    """The bands at `indices` as they are stored, which is quicker to classify than physical values.
+
+    With a `halo`, each block reaches that many pixels further on every side, as far as the scene does.
+    """
+    return encode(cube_of(scene), indices, halo)
+
+
+def name_of(scene: Any) -> str:
+    """What to call the scene in a message."""
+    return cube_of(scene).facts.name
 
 
 def is_foreign(scene: Any) -> bool:
@@ -131,16 +139,19 @@ def _unaltered(scene: Any) -> Cube | None:
 
 
 def _assemble(sources: list, options: dict[str, Any]) -> Cube:
-    cubes = open_all(sources)
-    if "keep_clouds" in options:
-        cubes = [replace(cube, clouds=()) for cube in cubes]
-    cubes = [cube.noting("Clouds are masked.") if cube.clouds else cube for cube in cubes]
-    if "nodata" in options:
-        cubes = [cube.with_channels(nodata=_numbers(options, "nodata", 1)[0]) for cube in cubes]
+    cubes = [[_masked(cube, options) for cube in source] for source in open_all(sources)]
     dated = by_date(cubes, options.get("dates"))
     return stack(
         {date: select(_described(cube, options), options.get("bands")) for date, cube in dated.items()}
     )
+
+
+def _masked(cube: Cube, options: dict[str, Any]) -> Cube:
+    if "nodata" in options:
+        cube = cube.with_channels(nodata=_numbers(options, "nodata", 1)[0])
+    if "keep_clouds" in options:
+        return replace(cube, clouds=(), masks=cube.masks + cube.if_clouds_kept)
+    return cube.noting("Clouds are masked.") if cube.clouds else cube
 
 
 def _described(cube: Cube, options: dict[str, Any]) -> Cube:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from ..errors import InputError
 from ..grid import Grid
 from .cube import Cube, CubeReader
 from .masks import Beyond
-from .readers.base import Reader, numbers
+from .readers.base import numbers
 from .readers.combined import Joined, LookedUp, Scaled
 
 
@@ -37,24 +38,23 @@ def placed(cube: Cube, grid: Grid) -> Cube:
         )
     to_source = ~own.transform * grid.transform
     same_crs = own.crs is None or grid.crs is None or own.crs == grid.crs
+    corners = [(0, 0), (grid.width, 0), (0, grid.height)]
     if (
         same_crs
         and own.shape == grid.shape
-        and np.allclose(~to_source * own.shape[::-1], own.shape[::-1], 0, 0.01)
-        and np.allclose((to_source.c, to_source.f), 0, 0, 0.01)
+        and np.allclose([to_source * c for c in corners], corners, 0, 0.01)
     ):
         return cube
     source = CubeReader(cube)
     channels = tuple(replace(channel, index=index) for index, channel in enumerate(cube.channels))
-    reader: Reader
+
     if same_crs and abs(to_source.b) + abs(to_source.d) < 1e-9:
         (left, right), (top, bottom) = np.sort([~to_source * (0, 0), ~to_source * own.shape[::-1]], 0).T
         covers = max(left, top) <= 0.5 and right > grid.width - 0.5 and bottom > grid.height - 0.5
         masks = () if covers else (Beyond([(left, top, right, bottom)]),)
         return Cube(Scaled(source, grid.shape, to_source), grid, channels, cube.facts, masks)
     locate = _Projection(grid, own)
-    reader = LookedUp(source, grid.shape, locate, 0)
-    return Cube(reader, grid, channels, cube.facts, (locate.misses,))
+    return Cube(LookedUp(source, grid.shape, locate, 0), grid, channels, cube.facts, (locate.misses,))
 
 
 def overlap(grid: Grid, other: Grid) -> float:
@@ -71,7 +71,8 @@ class _Projection:
     def __call__(self, rows: slice, cols: slice) -> tuple[np.ndarray, np.ndarray]:
         from pyproj import Transformer
 
-        x, y = self.target.transform * np.meshgrid(np.add(numbers(cols), 0.5), np.add(numbers(rows), 0.5))
+        centres: Any = np.meshgrid(np.add(numbers(cols), 0.5), np.add(numbers(rows), 0.5))
+        x, y = self.target.transform * centres
         if self.target.crs and self.source.crs and self.target.crs != self.source.crs:
             x, y = Transformer.from_crs(self.target.crs, self.source.crs, always_xy=True).transform(x, y)
         with np.errstate(invalid="ignore"):

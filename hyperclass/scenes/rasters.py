@@ -1,6 +1,8 @@
 """Understand one raster file: its bands, scaling, no-data and grid."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -24,10 +26,16 @@ from .wavelengths import in_names, labels, number_list, with_wavelengths
 
 
 def open_raster(path: str) -> Cube:
+    with opened(path) as dataset:
+        return _cube(dataset.name, dataset)
+
+
+@contextmanager
+def opened(path: str) -> Iterator[DatasetReader]:
     path = envi.data_file(path) if path.lower().endswith(".hdr") else path
     try:
         with environment(path), rasterio.open(path) as dataset:
-            return _cube(path, dataset)
+            yield dataset
     except RasterioError as error:
         cause = str(error).replace(path, paths.name(path)).rstrip(". ")
         fix = "Check the address." if paths.is_url(path) else f"Is it a raster? {paths.REDOWNLOAD}"

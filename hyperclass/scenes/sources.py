@@ -14,7 +14,7 @@ import xarray as xr
 from ..errors import InputError, listing, warn
 from . import paths, sensors
 from .cube import Cube
-from .rasters import open_raster
+from .rasters import open_raster, opened
 from .xarrays import from_xarray, open_store
 
 RASTERS = (".tif", ".tiff", ".jp2", ".vrt", ".img", ".hdr", ".nc", ".nc4", ".zarr")
@@ -28,20 +28,36 @@ NOT_A_BAND = re.compile(
 
 def split_sources(sources: Any) -> list:
     """The scenes among paths and globs: band files make one, and anything else is a scene of its own."""
-    given = [path for source in _listed(sources) for path in _expanded(source, strict=False)]
-    files = []
-    for path in given:
-        try:
-            inside = _contents(path, quiet=True) if paths.is_container(path) else [path]
-        except InputError:  # to be reported when that scene is opened, so that it does not stop the rest
-            inside = [path]
-        whole = len(inside) == 1 or all(map(_is_band_file, inside))
-        files += [path] if whole else inside
+    files = [
+        file
+        for source in _listed(sources)
+        for path in _expanded(source, strict=False)
+        for file in _scenes_in(path)
+    ]
+    loose = [file for file in files if not sensors.band_file(file) and len(files) > 1 and _is_band_file(file)]
+    by_folder = len({Path(file).name for file in loose}) < len(loose)  # the same names come again
     groups: dict[object, list[str]] = defaultdict(list)
-    for path in files:
-        product = sensors.band_file(path)
-        groups[product or ("bands" if len(files) > 1 and _is_band_file(path) else path)].append(path)
+    for file in files:
+        bands = ("bands", by_folder and Path(file).parent) if file in loose else None
+        groups[sensors.band_file(file) or bands or file].append(file)
     return [group[0] if len(group) == 1 else group for group in groups.values()]
+
+
+def _scenes_in(path: str) -> list[str]:
+    try:
+        inside = _contents(path, quiet=True) if paths.is_container(path) else []
+    except InputError:  # to be reported when that scene is opened, so that it does not stop the rest
+        return [path]
+    if len(inside) < 2 or (all(map(_is_band_file, inside)) and len(set(map(sensors.band_file, inside))) == 1):
+        return [path]
+    # A product's folder has a name of its own, which its metadata file may not.
+    folders = [paths.parent(file) for file in inside]
+    return [
+        folder
+        if folders.count(folder) == 1 and Path(folder).is_dir() and not Path(folder).samefile(path)
+        else file
+        for file, folder in zip(inside, folders, strict=True)
+    ]
 
 
 def resolve(source: Any) -> list:
@@ -65,16 +81,17 @@ def resolve(source: Any) -> list:
     return resolved
 
 
-def open_all(sources: Sequence[Any]) -> list[Cube]:
-    """One cube for each file, product or array. The band files of one product make one cube."""
+def open_all(sources: Sequence[Any]) -> list[list[Cube]]:
+    """The cubes of each source, of which a folder may hold several. A product's band files count as one."""
     groups: dict[object, list] = defaultdict(list)
     for number, source in enumerate(sources):
-        if not isinstance(source, str):
-            groups[number].append(source)
-            continue
-        for path in _contents(source) if paths.is_container(source) else [source]:
-            groups[sensors.band_file(path) or path].append(path)
-    return [_open(group) for group in groups.values()]
+        groups[sensors.band_file(source) or source if isinstance(source, str) else number].append(source)
+    return [
+        [cube for cubes in open_all(_contents(group[0])) for cube in cubes]
+        if isinstance(group[0], str) and paths.is_container(group[0])
+        else [_open(group)]
+        for group in groups.values()
+    ]
 
 
 def _open(group: list) -> Cube:
@@ -116,7 +133,7 @@ def _contents(container: str, quiet: bool = False) -> list[str]:
     if bands := [file for file in rasters if sensors.band_file(file)]:
         return bands
     if not rasters and (archives := [file for file in top if file.lower().endswith(paths.ARCHIVES)]):
-        return [file for archive in archives for file in _contents(archive, quiet)]
+        return archives
     if not rasters:
         raise InputError(
             f"{container} holds no product or raster that hyperclass knows. Give the scene's own files."
@@ -147,6 +164,7 @@ def _is_band_file(path: str) -> bool:
     if paths.is_container(path) or sensors.products([path]) or path.lower().endswith((*STORES, ".zarr")):
         return False
     try:
-        return len(open_raster(path).channels) == 1
+        with opened(path) as dataset:
+            return dataset.count == 1
     except InputError:
         return False

@@ -22,29 +22,34 @@ _BAND = re.compile(r"(?<![a-z0-9])B\d{1,3}A?(?![a-z0-9])", re.IGNORECASE)
 _TILES = "If they are neighbouring tiles, make a VRT of them (gdalbuildvrt) and give that."
 
 
-def by_date(cubes: Sequence[Cube], dates: Any = None) -> dict[str, Cube]:
-    """The cube of each date, in order. Files without dates of their own are the bands of one."""
-    found = [cube.facts.date or date_in(paths.name(cube.facts.name)) for cube in cubes]
-    if dates is True:
-        found = found if all(found) else [str(number + 1) for number in range(len(cubes))]
-    elif dates not in (None, False):
-        found = _stated(dates, len(cubes))
-    if dates is False or not all(found):
+def by_date(sources: Sequence[Sequence[Cube]], dates: Any = None) -> dict[str, Cube]:
+    """The cube of each date, in order, from the cubes of each source. Undated files are bands of one."""
+    cubes = [cube for source in sources for cube in source]
+    sources = sources if len(sources) > 1 else [[cube] for cube in cubes]
+    found = [cube.facts.date or _date_in(cube.facts.name) for cube in cubes]
+    if not isinstance(dates, bool | None) or (dates and not all(found)):
+        stated = [str(n + 1) for n in range(len(sources))] if dates is True else _stated(dates, len(sources))
+        found = [date for date, source in zip(stated, sources, strict=True) for _ in source]
+    elif dates is False or not all(found) or (dates is None and _are_unlike(cubes, found)):
         found = [""] * len(cubes)
     groups = defaultdict(list)
     for date, cube in zip(found, cubes, strict=True):
         groups[date].append(cube)
-    order = sorted(groups, key=lambda date: (len(date) if date.isdecimal() else 0, date))
+    order = sorted(groups, key=lambda date: (len(date), date))
     return {date: _as_bands(groups[date]).knowing(date=date) for date in order}
 
 
-def date_in(name: str) -> str:
-    found = _DATE.search(name)
-    return (
-        f"{found[1]}-{found[3]}-{found[4]}"
-        if found and pd.notna(pd.to_datetime(found[0].replace("_", "-"), errors="coerce"))
-        else ""
-    )
+def _date_in(path: str) -> str:
+    """The date in the name of the file, or else of its folder."""
+    found = _DATE.search(paths.name(path)) or _DATE.search(paths.name(paths.parent(path)))
+    date = f"{found[1]}-{found[3]}-{found[4]}" if found else ""
+    return date if date and pd.notna(pd.to_datetime(date, errors="coerce")) else ""
+
+
+def _are_unlike(cubes: Sequence[Cube], dates: Sequence[str]) -> bool:
+    """Whether these are different layers made on different days, such as red_0301 and slope_0517."""
+    words = {tuple(re.findall(r"[^\W\d_]{3,}", paths.name(cube.facts.name))) for cube in cubes}
+    return len(words) > 1 and len(set(dates)) == len(cubes) and all(len(cube.bands) == 1 for cube in cubes)
 
 
 def _stated(dates: Any, count: int) -> list[str]:
@@ -123,7 +128,8 @@ def stack(dated: dict[str, Cube]) -> Cube:
             raise InputError(f"{first.facts.name} and {name} hardly overlap. {_TILES}")
         if cube.facts.units != first.facts.units and "reflectance" in (cube.facts.units, first.facts.units):
             raise InputError(
-                f"Only one of {first.facts.name} and {name} is known to be reflectance. Stack scenes of one kind."
+                f"Only one of {first.facts.name} and {name} is known to be reflectance. "
+                "Stack scenes of one kind."
             )
         indices, weights = (
             ([0], None)

@@ -12,17 +12,15 @@ from ..errors import warn
 from .cube import Cube
 
 _IN_TEXT = re.compile(r"(\d+(?:\.\d+)?)\s*(nanomet\w+|micromet\w+|microns?|nm|um|µm)\b", re.IGNORECASE)
+_APPENDED = re.compile(r"\(\d[\d.]*( \w+)?\)$")  # GDAL adds the wavelength to an ENVI band's name
+_NO_NAME = re.compile(rf"(band|layer|channel)[ _]?\d+|\d+\.\d*|\d{{3,}}|{_IN_TEXT.pattern}|", re.IGNORECASE)
 _PER_UNIT = {"n": 1, "mic": 1e3, "u": 1e3, "µ": 1e3, "μ": 1e3, "mm": 1e6, "mil": 1e6, "met": 1e9}
 
 
 def labels(names: Sequence[str | None]) -> Sequence[str | int]:
     """Names that tell the bands apart, or else numbers. "Band 3" and "450 nm" are no names."""
-    cleaned = [(name or "").strip() for name in names]
-    empty = (
-        not _IN_TEXT.sub("", re.sub(r"(?i)^(band|layer|channel)[ _]?\d+", "", name)).strip(" ():")
-        for name in cleaned
-    )
-    if len(set(cleaned)) < len(cleaned) or any(empty):
+    cleaned = [_APPENDED.sub("", name or "").strip() for name in names]
+    if len(set(cleaned)) < len(cleaned) or any(map(_NO_NAME.fullmatch, cleaned)):
         return list(range(1, len(names) + 1))
     return cleaned
 

@@ -139,7 +139,7 @@ def _along(layer: xr.DataArray, dim: Hashable, name: str) -> Bands:
         if numbered
         else labels([str(v) if values.dtype.kind in "UO" else None for v in values])
     )
-    bands = Bands((_as_in_file(layer, own) if numbered else []) or map(Band, own))
+    bands = Bands((_as_in_file(layer, values.tolist()) if numbered else []) or map(Band, own))
     bands = in_nanometres(bands, *_spectrum(coords, layer.attrs), name)
     if "date" in coords and dim == "band":  # a stack that open_scene made
         dated = zip(bands, values.tolist(), coords["date"].values, strict=True)

@@ -16,12 +16,13 @@ from .binary import BinaryReader
 def opened(path: str) -> Iterator[Any]:
     import h5py
 
+    if paths.is_url(path):
+        raise InputError(f"{paths.shown(path)} is HDF5, which cannot be read by URL. Download it first.")
     try:
-        file = h5py.File(path, locking=False)
+        with h5py.File(path, locking=False) as file:
+            yield file
     except OSError as error:
-        raise InputError(f"Cannot open {paths.shown(path)}: {error}. {paths.REDOWNLOAD}") from error
-    with file:
-        yield file
+        raise InputError(f"Cannot read {path}: {error}. {paths.REDOWNLOAD}") from error
 
 
 def plain(value: Any) -> Any:
@@ -55,7 +56,9 @@ class Hdf5Reader(FileReader):
     def fetch(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
         first = min(bands)
         spans = {"b": slice(first, max(bands) + 1), "y": rows, "x": cols}
-        with opened(self.path) as file:
+        import h5py
+
+        with h5py.File(self.path, locking=False) as file:
             values = file[self.name][tuple(spans[axis] for axis in self.axes)]
         values = (
             values.transpose([self.axes.index(axis) for axis in "byx"]) if "b" in self.axes else values[None]

@@ -1,51 +1,53 @@
 """Products as their makers deliver them.
 
 A sensor is a module with `PRODUCT`, a pattern for the name of a file that stands for a whole product, and
-`read(path)`, which gives its cube. One that comes as a file per band also has `BAND_FILE` and
-`read_bands(paths)`. In both patterns, the group `id` is the same for all files of a product.
+`read(path)`, which gives its cube, or None if the file is something else after all. One that comes as a
+file per band also has `BAND_FILE` and `read_bands(paths)`. Where a product has several files, the
+patterns' group `id` is what they share.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from types import ModuleType
 
 from ...errors import InputError
 from .. import paths
 from ..cube import Cube
+from . import aviris, desis, emit, enmap, landsat, neon, prisma, sentinel2, tanager
 
-SENSORS: tuple[ModuleType, ...] = ()
+SENSORS = (landsat, sentinel2, enmap, desis, prisma, emit, aviris, neon, tanager)
 
 
 def products(files: Sequence[str]) -> list[str]:
     """One file for each product among these."""
-    return list({key: file for file in reversed(files) if (key := _identify(file, "PRODUCT"))}.values())[::-1]
+    first: dict[object, str] = {}
+    for file in files:
+        if product := next(_claims(file, "PRODUCT"), None):
+            first.setdefault(product, file)
+    return list(first.values())
 
 
-def band_file(path: str) -> tuple | None:
+def band_file(path: str) -> object:
     """What the band files of one product have in common; None for any other file."""
-    return _identify(path, "BAND_FILE")
+    return next(_claims(path, "BAND_FILE"), None)
 
 
 def open_product(files: list[str]) -> Cube | None:
     """The cube of one product file, or of band files of one product; None if no sensor knows them."""
-    whole, bands = _identify(files[0], "PRODUCT"), band_file(files[0])
     try:
-        if whole:
-            return whole[0].read(files[0])
-        return bands[0].read_bands(files) if bands else None
+        for sensor, _ in _claims(files[0], "BAND_FILE"):
+            return sensor.read_bands(files)
+        return next(filter(None, (sensor.read(files[0]) for sensor, _ in _claims(files[0], "PRODUCT"))), None)
     except InputError:
         raise
-    except (KeyError, IndexError, TypeError, ValueError) as error:
+    except (KeyError, IndexError, TypeError, ValueError, OSError) as error:
         raise InputError(
             f"The product {paths.shown(files[0])} is incomplete, or is not laid out as its name suggests "
             f"({error}). {paths.REDOWNLOAD}"
         ) from error
 
 
-def _identify(path: str, kind: str) -> tuple | None:
+def _claims(path: str, kind: str) -> Iterator[tuple[ModuleType, str]]:
     for sensor in SENSORS:
-        if (pattern := getattr(sensor, kind, None)) and (
-            found := re.fullmatch(pattern, paths.name(path), re.I)
-        ):
-            return sensor, found.groupdict().get("id") or path
-    return None
+        if hasattr(sensor, kind) and (found := re.fullmatch(getattr(sensor, kind), paths.name(path), re.I)):
+            yield sensor, found.groupdict().get("id") or path

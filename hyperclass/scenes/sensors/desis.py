@@ -1,0 +1,16 @@
+"""DESIS Level 2A."""
+
+from .. import paths
+from ..cube import Cube
+from .common import beside, dlr_product, with_quality
+
+PRODUCT = r"(?P<id>DESIS-HSI-L2A-.*)-(METADATA\.XML|SPECTRAL_IMAGE\.(TIFF?|HDR))"
+TAGS = ("wavelengthCenterOfBand", "wavelengthWidthOfBand", "gainOfBand", "offsetOfBand")
+CLOUD_LAYERS = (0, 5, 6)  # of QL_QUALITY-2: shadow, cloud over land, cloud over water
+
+
+def read(path: str) -> Cube | None:
+    if not (cube := dlr_product(path, "DESIS, Level 2A", ".//bandCharacterisation/band", TAGS)):
+        return None
+    quality = beside(path, paths.name(path).rpartition("-")[0], r"-QL_QUALITY-2\.TIFF?")
+    return with_quality(cube, quality, {"bands": CLOUD_LAYERS, "bits": 1})

@@ -1,0 +1,78 @@
+"""EMIT Level 2A reflectance, put on its map grid through the product's lookup table."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+from affine import Affine
+from rasterio.crs import CRS
+
+from ...grid import Grid
+from .. import paths
+from ..cube import Cube
+from ..readers import hdf5
+from ..readers.combined import LookedUp
+from ..wavelengths import without_ranges
+from .common import reflectance
+
+PRODUCT = r"EMIT_L2A_RFL_.*\.nc"
+FILL = -9999
+WATER_VAPOUR = ((1325, 1435), (1770, 1962))  # nm
+CLOUD_LAYERS = r"(dilated )?cloud flag|cirrus flag|spacecraft flag"  # the aggregate flag hides water too
+
+
+def read(path: str) -> Cube:
+    with hdf5.opened(path) as file:
+        swath = hdf5.reader(file["reflectance"], "yxb")
+        height, width = file["location/glt_x"].shape
+        transform = Affine.from_gdal(*np.ravel(file.attrs["geotransform"]).tolist())
+        grid = Grid(height, width, transform, CRS.from_wkt(hdf5.plain(file.attrs["spatial_ref"])))
+        bands = {name: dataset[()] for name, dataset in file["sensor_band_parameters"].items()}
+    table = _Table(path, paths.stamp(path))
+    reader = LookedUp(swath, grid.shape, table, FILL)
+    cube = reflectance(reader, grid, path, "EMIT, Level 2A", bands["wavelengths"], bands["fwhm"])
+    cube = cube.with_channels(nodata=FILL)
+    if "good_wavelengths" in bands:
+        cube = cube.flagging(bands["good_wavelengths"] == 0, "water vapour")
+    else:
+        cube = without_ranges(cube, WATER_VAPOUR)
+    mask = paths.find(paths.parent(path), re.escape(paths.name(path).replace("_RFL_", "_MASK_")))
+    if mask is None:
+        return cube.noting("Its MASK file is not beside it, so clouds are not masked.")
+    return replace(cube, clouds=(_Clouds(mask, paths.stamp(mask), table),)).knowing(files=(path, mask))
+
+
+@dataclass(frozen=True)
+class _Table:
+    path: str
+    version: object
+
+    def __call__(self, rows: slice, cols: slice) -> tuple[np.ndarray, np.ndarray]:
+        down, across = _positions(self)
+        return down[rows, cols], across[rows, cols]
+
+
+@dataclass(frozen=True)
+class _Clouds:
+    path: str
+    version: object
+    table: _Table
+
+    def __call__(self, rows: slice, cols: slice) -> np.ndarray:
+        return _cloudy(self)[self.table(rows, cols)]
+
+
+# These planes are small, and may be compressed as one block, so each is read once.
+@lru_cache(16)
+def _positions(table: _Table) -> list[np.ndarray]:
+    with hdf5.opened(table.path) as file:  # it counts from 1, with 0 for an empty cell
+        return [(file[f"location/glt_{axis}"][()].clip(0) - 1).astype("int16") for axis in "yx"]
+
+
+@lru_cache(16)
+def _cloudy(clouds: _Clouds) -> np.ndarray:
+    with hdf5.opened(clouds.path) as file:
+        names = map(hdf5.plain, file["sensor_band_parameters/mask_bands"][()])
+        layers = [index for index, name in enumerate(names) if re.fullmatch(CLOUD_LAYERS, name.lower())]
+        return (file["mask"][()][..., layers] > 0).any(axis=2)
