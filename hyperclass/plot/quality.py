@@ -1,0 +1,112 @@
+"""How far a map or model can be trusted. A model or result may be its path."""
+
+import os
+from typing import TYPE_CHECKING
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.ticker import PercentFormatter
+
+from ..files import PathLike
+from ..model import Model, load_model
+from ..palette import AMBIGUOUS, CLASS_COLOURS, CONFIDENCE_RAMP, UNKNOWN, class_colours
+from .dressing import axes, colour_bar, fonts, keyed, plain, rejection_entries
+from .views import View
+
+if TYPE_CHECKING:
+    from ..assessment import Assessment
+
+INK = CLASS_COLOURS[0]
+BINS = 60
+MOST_NAMED = 60  # classes along a confusion matrix
+MOST_NUMBERED = 20
+
+
+def plane(result: xr.Dataset | PathLike, *, ax: Axes | None = None) -> Axes:
+    """Where a map's pixels lie by confidence and credibility, and what its thresholds cut off."""
+    view = View.of(result)
+    thresholds, present = view.info.thresholds, np.isfinite(view.confidence + view.credibility)
+    levels = np.broadcast_to(
+        thresholds.confidence_for(np.array(list(view.info.legend))), len(view.info.legend)
+    )
+    low = min(0.95, float(view.confidence[present].min(initial=1)))
+    counts, *edges = np.histogram2d(
+        view.confidence[present], view.credibility[present], BINS, [(low, 1), (0, 1)]
+    )
+    shares = np.ma.masked_equal(counts.T, 0) / max(present.sum(), 1)
+
+    drawn = axes(ax, (6.4, 4.5))
+    ramp = LinearSegmentedColormap.from_list("pixels", CONFIDENCE_RAMP)
+    norm = LogNorm(0.5 / max(present.sum(), 1), max(counts.max(), 1) / max(present.sum(), 1))
+    colour_bar(drawn, drawn.pcolormesh(*edges, shares, cmap=ramp, norm=norm), label="Share of pixels")
+    floor, entries = thresholds.min_credibility, rejection_entries()
+    drawn.axhspan(0, floor, color=UNKNOWN, alpha=0.25, linewidth=0, zorder=0)
+    drawn.axvspan(0, levels.min(), ymin=floor, color=AMBIGUOUS, alpha=0.25, linewidth=0, zorder=0)
+    drawn.axhline(floor, color=UNKNOWN)
+    drawn.axvline(levels.min(), ymin=floor, color=AMBIGUOUS)
+    colours = class_colours(view.info.legend, view.info.colours)
+    for (code, name), level in zip(view.info.legend.items(), levels, strict=True):
+        if level > levels.min():
+            line = drawn.axvline(level, ymin=floor, color=colours[code], linestyle="--")
+            entries.append((line, plain(f"Threshold for {name}")))
+    drawn.set(xlim=(low, 1), ylim=(0, 1), xlabel="Confidence", ylabel="Credibility")
+    return keyed(drawn, entries, widen=ax is None, left=1.25)
+
+
+def tradeoff(model: Model | PathLike, *, ax: Axes | None = None) -> Axes:
+    """Held-out accuracy against the share kept, as `min_confidence` rises. A dot marks the default."""
+    model = load_model(model)
+    table, defaults = model.report.tradeoff, model.thresholds
+    kept, error = model.curve.at(float(defaults.confidence_for(model.codes[:1])), defaults.min_credibility)
+    drawn = axes(ax, (5.5, 4))
+    (line,) = drawn.plot(table["kept"], table["accuracy"], color=INK)
+    (dot,) = drawn.plot(kept, 1 - error, "o", color="black")
+    _in_percent(drawn, "Share of held-out pixels kept", "Accuracy among those kept")
+    drawn.set_xlim(0, 1.02)
+    return keyed(drawn, [(line, "Any min_confidence"), (dot, "Default thresholds")], widen=ax is None)
+
+
+def coverage(model: Model | PathLike, *, ax: Axes | None = None) -> Axes:
+    """How often prediction sets held the true class of held-out pixels, against how often they should."""
+    table = load_model(model).report.coverage
+    drawn = axes(ax, (4.8, 4.2))
+    (ideal,) = drawn.plot([0.45, 1], [0.45, 1], color="0.6", linestyle="--")
+    (line,) = drawn.plot(table["level"], table["observed"], "o-", color=INK)
+    _in_percent(drawn, "Promised coverage", "Observed coverage")
+    return keyed(drawn, [(line, "Held-out groups"), (ideal, "As promised")], widen=ax is None)
+
+
+def confusion(source: "Model | PathLike | Assessment", *, ax: Axes | None = None) -> Axes:
+    """What each true class was mapped as, in percent of it: a model's held-out pixels, or an assessment's."""
+    if isinstance(source, Model | str | os.PathLike):
+        report = load_model(source).report
+        table, names = report.confusion, report.classes["name"]
+    else:
+        table, names = source.confusion_shares, source.classes["name"]
+    shares = table.div(table.sum(axis=1), axis=0).to_numpy(float)
+    side = np.clip(0.36 * len(table), 3, 9)
+    ax = axes(ax, (side + 2.8, side + 1.8))
+    image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, origin="upper", interpolation="nearest")
+    colour_bar(ax, image, format=PercentFormatter(1), label="Share of the true class")
+    places = range(0, len(table), -(-len(table) // MOST_NAMED))
+    labels = [plain(names[table.index[place]], lines=1) for place in places]
+    ax.set_yticks(places, labels, fontsize="small", fontfamily=fonts())
+    ax.set_xticks(
+        places, labels, fontsize="small", fontfamily=fonts(), rotation=45, ha="right", rotation_mode="anchor"
+    )
+    ax.set(xlabel="Mapped class", ylabel="True class")
+    for row, col in np.argwhere(shares >= 0.005) if len(table) <= MOST_NUMBERED else ():
+        colour = "white" if shares[row, col] > 0.6 else "black"
+        ax.text(
+            col, row, f"{100 * shares[row, col]:.0f}", color=colour, ha="center", va="center", size="small"
+        )
+    return ax
+
+
+def _in_percent(ax: Axes, across: str, up: str) -> None:
+    ax.set(xlabel=across, ylabel=up)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.grid(color="0.92")

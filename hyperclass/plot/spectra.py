@@ -1,0 +1,135 @@
+"""Values over wavelength. A model may be its path."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import PercentFormatter
+
+from .. import resampling
+from ..bands import Bands
+from ..files import PathLike
+from ..mapping import Explanation, explain
+from ..model import Model, load_model
+from ..palette import CLASS_COLOURS, class_code, class_colours
+from .dressing import Entries, axes, class_entries, fonts, keyed, plain
+
+RIVALS = 3  # classes whose nearest prototype is drawn beside a pixel
+MOST_TICKS = 16
+
+
+def prototypes(
+    model: Model | PathLike, *, classes: Iterable[int | str] | str | int | None = None, ax: Axes | None = None
+) -> Axes:
+    """The prototypes as spectra, in their classes' colours. `classes` picks some, by name or code."""
+    model = load_model(model)
+    wanted = [classes] if isinstance(classes, str | int) else model.legend if classes is None else classes
+    codes = [class_code(model.legend, name) for name in wanted]
+    colours, spectra = class_colours(model.legend, model.colours), model.prototypes
+    drawn, along = axes(ax), BandAxis(model.bands)
+    for code, spectrum in zip(spectra["label"].values.tolist(), spectra.values, strict=True):
+        if code in codes:
+            along.line(drawn, spectrum, color=colours[code], linewidth=0.9, alpha=0.85)
+    along.label(drawn, _units(model))
+    return keyed(drawn, class_entries(model.legend, model.colours, codes), widen=ax is None)
+
+
+def relevances(model: Model | PathLike, *, ax: Axes | None = None) -> Axes:
+    """Each band's share of the learned metric."""
+    model = load_model(model)
+    ax, along = axes(ax, (7, 3)), BandAxis(model.bands)
+    ax.bar(along.places, model.relevances.values, along.bar_width, color=CLASS_COLOURS[0], linewidth=0)
+    along.label(ax, "Relevance")
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    return ax
+
+
+def pixel(scene: Any, model: Model | PathLike, row: int, col: int, *, ax: Axes | None = None) -> Axes:
+    """One pixel's spectrum against the nearest prototypes of the classes that fit it best."""
+    model = load_model(model)
+    explanation = explain(scene, model, row, col)
+    drawn = axes(ax)
+    return keyed(drawn, draw_explanation(drawn, model, explanation), widen=ax is None)
+
+
+def draw_explanation(ax: Axes, model: Model, explanation: Explanation) -> Entries:
+    along, colours = BandAxis(model.bands), class_colours(model.legend, model.colours)
+    entries: Entries = [(along.line(ax, explanation.spectrum, color="black", zorder=3), "This pixel")]
+    fits = {code: p for code, p in explanation.p_values.items() if np.isfinite(p)}
+    for code in sorted(fits, key=lambda code: -fits[code])[:RIVALS]:
+        line = along.line(ax, model.prototypes.values[explanation.nearest[code]], color=colours[code])
+        entries.append((line, plain(model.legend[code], 22)))
+    along.label(ax, _units(model))
+    return entries
+
+
+class BandAxis:
+    """Where each band lies along x, and which runs of bands a line may join. Dates lie side by side."""
+
+    def __init__(self, bands: Bands) -> None:
+        self._bands = bands
+        self.places = np.empty(len(bands))
+        self._runs: list[np.ndarray] = []
+        for turn, date in enumerate(bands.dates or [None]):
+            members = np.flatnonzero([band.date == date for band in bands])
+            places, runs = _arranged(Bands(bands[index].undated for index in members))
+            if len(bands.dates) > 1:
+                places = turn + 0.8 * (places - (places.max() + places.min()) / 2) / (np.ptp(places) or 1)
+            self.places[members] = places
+            self._runs += [members[run] for run in runs]
+        if len(bands.dates) == len(bands) > 1:  # one value a date is a time series
+            self._runs = [np.concatenate(self._runs)]
+
+    @property
+    def bar_width(self) -> float:
+        steps = np.diff(np.unique(self.places))
+        return 0.8 * float(np.quantile(steps, 0.2, method="lower")) if len(steps) else 0.8
+
+    def line(self, ax: Axes, values: np.ndarray, **style: Any) -> Line2D:
+        """Broad bands get a marker each, as does a band that stands alone between gaps."""
+        order = np.concatenate([[*run, -1] for run in self._runs])
+        x, y = (np.append(along, np.nan)[order] for along in (self.places, values))
+        broad = max(map(len, self._runs)) < resampling.MIN_BANDS
+        marked = broad | np.isin(order, [run[0] for run in self._runs if len(run) == 1])
+        return ax.plot(x, y, marker="o" if marked.any() else "", markersize=2.5, markevery=marked, **style)[0]
+
+    def label(self, ax: Axes, values: str) -> None:
+        bands = self._bands
+        ax.set_ylabel(plain(values, 40), fontfamily=fonts())
+        if len(bands.dates) > 1:
+            _name_ticks(ax, bands.dates)
+            ax.set_xlabel("Date" if len(bands.dates) == len(bands) else "Date, and its bands in order")
+        elif bands.wavelengths is not None:
+            ax.set_xlabel("Wavelength (nm)")
+        else:
+            ax.set_xlabel("Band")
+            ax.locator_params("x", integer=True)
+            if not _numbered(bands):
+                _name_ticks(ax, [band.undated.label for band in bands])
+
+
+def _arranged(bands: Bands) -> tuple[np.ndarray, list[np.ndarray]]:
+    if (wavelengths := bands.wavelengths) is not None:
+        if resampling.is_spectrum(wavelengths):
+            return wavelengths, resampling.runs(wavelengths, bands.column("fwhm"))
+        return wavelengths, [wavelengths.argsort()]
+    places = bands.column("label") if _numbered(bands) else np.arange(len(bands), dtype=float)
+    order = places.argsort()
+    return places, np.split(order, np.flatnonzero(np.diff(places[order]) > 1) + 1)
+
+
+def _numbered(bands: Bands) -> bool:
+    return not any(isinstance(band.undated.label, str) for band in bands)
+
+
+def _name_ticks(ax: Axes, names: Sequence[object]) -> None:
+    places = range(0, len(names), -(-len(names) // MOST_TICKS))
+    labels = [plain(names[place], 20, 1) for place in places]
+    ax.set_xticks(places, labels, rotation=30, ha="right", rotation_mode="anchor", fontfamily=fonts())
+
+
+def _units(model: Model) -> str:
+    units = model.prototypes.attrs["units"]
+    return f"Value ({units})" if units else "Value"
