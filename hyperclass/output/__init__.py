@@ -2,6 +2,6 @@
 
 from .layout import Layout
 from .reading import is_map, open_map, scene_of
-from .writing import Written, write, write_classes
+from .writing import Written, is_written, write, write_classes
 
-__all__ = ["Layout", "Written", "is_map", "open_map", "scene_of", "write", "write_classes"]
+__all__ = ["Layout", "Written", "is_map", "is_written", "open_map", "scene_of", "write", "write_classes"]

@@ -38,6 +38,7 @@ def open_map(source: PathLike | xr.Dataset) -> xr.Dataset:
                 f"{source} is not a hyperclass map. Give the four-band GeoTIFF that classifying wrote."
             )
         info, grid = _info(file), Grid(file.height, file.width, file.transform, file.crs)
+        cog = file.tags(ns="IMAGE_STRUCTURE").get("LAYOUT") == "COG"
     result = xr.Dataset(
         {name: (("y", "x"), _Band(path, number, grid, info).lazy()) for number, name in enumerate(LAYERS, 1)},
         coords=grid.coords(),
@@ -48,7 +49,7 @@ def open_map(source: PathLike | xr.Dataset) -> xr.Dataset:
         codes = [int(code) for code in labels.split()]
         bands = [_Band(beside, number, grid, None).lazy() for number in range(1, len(codes) + 1)]
         result = result.assign(p_value=(("label", "y", "x"), da.stack(bands))).assign_coords(label=codes)
-    result.encoding["source"] = str(path)
+    result.encoding.update(source=str(path), cog=cog)
     return result
 
 

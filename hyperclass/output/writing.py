@@ -15,7 +15,7 @@ from ..results import LAYERS, MapInfo
 from . import backdrop, qgis
 from .layout import Layout, caches_of, style_of
 from .rasters import class_header, map_header, p_value_header, write_rasters
-from .reading import open_map, part_tags
+from .reading import is_map, open_map, part_tags
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def write(
     composite
         Copy true colour beside the map even if QGIS can read the scene, so the folder stands alone.
     """
-    result, info = prepared(result, colours, rgb)
+    result, info = _prepared(result, colours, rgb)
     grid, layout = Grid.of(result), Layout.checked(path)
     shown = backdrop.choose(result, scene, rgb)
     inputs = [*_inputs(result, info), *(shown.files if shown else [])]
@@ -91,6 +91,30 @@ def write(
     return Written(files, counts["pixels"], counts["ambiguous"], counts["unknown"], by_class)
 
 
+def is_written(
+    result: xr.Dataset,
+    path: Path,
+    *,
+    rgb: Any = None,
+    colours: Mapping[Any, str] | None = None,
+    classes: bool = False,
+    cog: bool = False,
+    composite: bool = False,
+) -> bool:
+    """Whether `write` has already made this map of a scene on disk that has not changed since."""
+    layout, (_, info) = Layout(path), _prepared(result, colours, rgb)
+    needed = {layout.classes: classes, layout.p_values: "p_value" in result, layout.rgb: composite}
+    files = [layout.layers, layout.style, *(file for file, wanted in needed.items() if wanted)]
+    if not info.scene or not is_map(path) or not all(map(Path.exists, files)):
+        return False
+    earlier = open_map(path)
+    same = replace(MapInfo.of(earlier), model=None) == replace(info.moved(Path(), Path()), model=None)
+    # The change time as well, since copying a file can keep its modification time.
+    inputs = [Path(file).stat() for file in _inputs(result, replace(info, model=None)) if Path(file).exists()]
+    fresh = all(max(file.st_mtime, file.st_ctime) <= path.stat().st_mtime for file in inputs)
+    return same and fresh and (earlier.encoding["cog"] or not cog)
+
+
 def write_classes(
     result: PathLike | xr.Dataset,
     path: PathLike,
@@ -102,7 +126,7 @@ def write_classes(
 
     Rejected pixels are no-data, so that other tools do not count them as a class.
     """
-    result, info = prepared(result, colours)
+    result, info = _prepared(result, colours)
     inputs = _inputs(result, info)
     if source := result.encoding.get("source"):
         inputs += [source, style_of(Path(source))]
@@ -115,7 +139,7 @@ def write_classes(
     return path
 
 
-def prepared(
+def _prepared(
     source: PathLike | xr.Dataset, colours: Mapping[Any, str] | None, rgb: Any = None
 ) -> tuple[xr.Dataset, MapInfo]:
     result = open_map(source)

@@ -1,0 +1,104 @@
+"""What surrounds every command: progress, warnings, and failures as one message."""
+
+import io
+import signal
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+
+from .. import progress
+from ..errors import InputError, InputWarning
+
+FAILURES = (InputError, OSError, MemoryError)
+INTERRUPTED = 130
+
+warned: set[str] = set()  # by the running command
+
+
+@contextmanager
+def attended() -> Iterator[None]:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace", line_buffering=True)  # class names, in any locale
+    # Being told to stop unwinds like Ctrl-C, which removes unfinished files.
+    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with _plain_warnings(), _bars() if sys.stderr.isatty() else _step_names():
+            yield
+    except BrokenPipeError:
+        raise  # Typer ends quietly, as `| head` expects
+    except FAILURES as error:
+        complain(error)
+        raise typer.Exit(1) from None
+    except KeyboardInterrupt:
+        print("Interrupted. Unfinished files were not written.", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED) from None
+    finally:
+        signal.signal(signal.SIGTERM, handler)
+
+
+def complain(error: BaseException, subject: str = "") -> None:
+    message = str(error)
+    if isinstance(error, OSError) and error.filename:
+        message = f"{error.filename}: {error.strerror}."
+    elif isinstance(error, MemoryError):
+        message = f"Out of memory. {error}"
+    print(f"Error: {subject}{message}", file=sys.stderr)
+
+
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    warned.clear()
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in warned:
+            warned.add(str(message))
+            print(f"Warning: {message}", file=sys.stderr)
+
+    with warnings.catch_warnings(action="always", category=InputWarning):
+        warnings.showwarning = show
+        yield
+
+
+@contextmanager
+def _step_names() -> Iterator[None]:
+    """A log gets a line for each step."""
+    begun = set()
+
+    def note(step: str, done: int, total: int) -> None:
+        if step not in begun:
+            begun.add(step)
+            print(f"{step}...", file=sys.stderr)
+
+    with progress.listening(note):
+        yield
+
+
+@contextmanager
+def _bars() -> Iterator[None]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+    )
+    console = Console(stderr=True, soft_wrap=True)
+    bars = Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty())
+    tasks = {}
+
+    def update(step: str, done: int, total: int) -> None:
+        if step not in tasks:
+            tasks[step] = bars.add_task(step)
+        bars.update(tasks[step], completed=done, total=total)
+        if done >= total:
+            bars.remove_task(tasks.pop(step))
+
+    with bars, progress.listening(update):
+        yield

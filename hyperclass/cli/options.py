@@ -1,0 +1,201 @@
+"""Groups of options that several commands share. Each group gives the keywords of one library function."""
+
+import functools
+import inspect
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+Keywords = dict[str, Any]
+
+
+def option(help: str, metavar: str | None = None, *names: str) -> Any:
+    return Option(*names, help=help, metavar=metavar, show_default=False)
+
+
+def argument(metavar: str, help: str) -> Any:
+    return Argument(metavar=metavar, help=help)
+
+
+def output(help: str, metavar: str) -> Any:
+    return option(help, metavar, "--output", "-o")
+
+
+def flag(name: str, help: str) -> Any:
+    return Option(name, help=help)
+
+
+Scenes = Annotated[list[str], argument("SCENE", "Files, products, URLs or globs.")]
+Map = Annotated[Path, argument("MAP", "A map's GeoTIFF.")]
+Aoi = Annotated[str | None, option("Area of interest: polygons, or west,south,east,north.", "AREA")]
+Seed = Annotated[int | None, option("Seed of the random numbers (0).", "N")]
+
+
+def scene_options(
+    bands: Annotated[
+        str | None, option("Bands to use, such as 1-5,7 or red,nir or 450-900nm.", "LIST")
+    ] = None,
+    aoi: Aoi = None,
+    mask: Annotated[str | None, option("Raster or polygons of what to leave out.", "FILE")] = None,
+    keep_clouds: Annotated[bool, flag("--keep-clouds", "Do not apply the product's cloud mask.")] = False,
+    scale: Annotated[str | None, option("Physical value = stored value x scale + offset.", "X")] = None,
+    offset: Annotated[str | None, option("Like the scale, one number or one for each band.", "X")] = None,
+    nodata: Annotated[float | None, option("Stored value that means no data.", "X")] = None,
+    wavelengths: Annotated[str | None, option("Centre of each band in nm.", "LIST")] = None,
+    stack: Annotated[bool, flag("--stack", "The scenes are dates of one place: join them.")] = False,
+    dates: Annotated[str | None, option("Stack under these dates: 2024-04-01,2024-06-30.", "LIST")] = None,
+) -> Keywords:
+    return given(
+        bands=bands,
+        aoi=aoi,
+        mask=mask,
+        keep_clouds=keep_clouds or None,
+        scale=scale,
+        offset=offset,
+        nodata=nodata,
+        wavelengths=wavelengths,
+        dates=dates or stack or None,
+    )
+
+
+def vector_options(
+    layer: Annotated[str | None, option("Layer, in a file that has several.", "NAME")] = None,
+    crs: Annotated[
+        str | None, option("CRS of a file that states none, such as EPSG:32633.", "CRS", "--crs")
+    ] = None,
+) -> Keywords:
+    return given(layer=layer, crs=crs)
+
+
+def label_options(
+    field: Annotated[str | None, option("Column that holds the class.", "NAME")] = None,
+    min_cover: Annotated[float | None, option("Share of a pixel that a label must cover (0.5).", "X")] = None,
+) -> Keywords:
+    return given(field=field, min_cover=min_cover)
+
+
+def training_options(
+    metric: Annotated[
+        str | None, option("matrix (default), relevance, functional or euclidean.", "NAME")
+    ] = None,
+    context: Annotated[int | None, option("Widest window in pixels (1, the pixel alone).", "N")] = None,
+    group: Annotated[str | None, option("Column that tells which labels share a field.", "NAME")] = None,
+    calibration: Annotated[str | None, option("Separate labels to calibrate on.", "FILE")] = None,
+    per_class: Annotated[bool, flag("--per-class", "Calibrate each class on its own.")] = False,
+    normalise: Annotated[bool, flag("--normalise", "Ignore the brightness of spectra.")] = False,
+    seed: Seed = None,
+) -> Keywords:
+    return given(
+        metric=metric,
+        context=context,
+        group=group,
+        calibration=calibration,
+        per_class=per_class or None,
+        normalise=normalise or None,
+        seed=seed,
+    )
+
+
+def threshold_options(
+    min_confidence: Annotated[
+        list[str] | None, option("Reject as ambiguous below this.", "[CLASS=]X")
+    ] = None,
+    min_credibility: Annotated[float | None, option("Reject as unknown below this.", "X")] = None,
+    max_error: Annotated[
+        list[str] | None, option("Largest error among the pixels kept.", "[CLASS=]X")
+    ] = None,
+    min_precision: Annotated[
+        list[str] | None, option("Least precision of the pixels kept.", "[CLASS=]X")
+    ] = None,
+    min_recall: Annotated[
+        list[str] | None, option("Least share of a class found and kept.", "[CLASS=]X")
+    ] = None,
+) -> Keywords:
+    return given(
+        min_confidence=_target(min_confidence, "--min-confidence"),
+        min_credibility=min_credibility,
+        max_error=_target(max_error, "--max-error"),
+        min_precision=_target(min_precision, "--min-precision"),
+        min_recall=_target(min_recall, "--min-recall"),
+    )
+
+
+def colour_options(
+    colours: Annotated[list[str] | None, option("Such as water=navy,forest=#1b7837.", "CLASS=COLOUR")] = None,
+) -> Keywords:
+    return given(colours=colours and _pairs(colours, "--colours"))
+
+
+def output_options(
+    rgb: Annotated[str | None, option("Three bands to show as red, green and blue.", "LIST")] = None,
+    cog: Annotated[bool, flag("--cog", "Write cloud-optimised GeoTIFFs.")] = False,
+) -> Keywords:
+    return given(rgb=rgb, cog=cog or None)
+
+
+Scene = Annotated[Keywords, scene_options]
+Vector = Annotated[Keywords, vector_options]
+Labelling = Annotated[Keywords, label_options]
+Training = Annotated[Keywords, training_options]
+Thresholding = Annotated[Keywords, threshold_options]
+Colouring = Annotated[Keywords, colour_options]
+Writing = Annotated[Keywords, output_options]
+
+MoreLabels = Annotated[list[str] | None, option("Further labels; may be repeated.", "FILE")]
+PValues = Annotated[bool, flag("--p-values", "Also write each class's p-values.")]
+Classes = Annotated[bool, flag("--classes", "Also write a one-band raster of the classes kept.")]
+Scheduler = Annotated[str | None, option("Work on the cluster of this Dask scheduler.", "ADDRESS")]
+ModelFile = Annotated[Path | None, option("The map's model, if it has moved.", "FILE", "--model")]
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the options of each group in place of the parameter that is annotated with it."""
+    parameters: list[inspect.Parameter] = []
+    groups = {}
+    for name, parameter in inspect.signature(command).parameters.items():
+        if inspect.isfunction(group := parameter.annotation.__metadata__[0]):
+            groups[name] = group, inspect.signature(group).parameters
+            parameters += groups[name][1].values()
+        else:
+            parameters.append(parameter)
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        grouped = {name: group(*map(values.pop, members)) for name, (group, members) in groups.items()}
+        command(**values, **grouped)
+
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
+    return run
+
+
+def given(**values: Any) -> Keywords:
+    """The library's own defaults apply to the rest."""
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _number(text: str, name: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise BadParameter(f"{text!r} is not a number such as 0.95.", param_hint=name) from None
+
+
+def _pairs(texts: list[str], name: str) -> dict[str, str]:
+    """A class's name may hold commas, so each pair ends at the first comma after its equals sign."""
+    pair = r"(.+?)=([^,=]+)(?:,|$)"
+    for text in texts:
+        if re.sub(pair, "", text):
+            raise BadParameter(f"{text!r} is not of the form CLASS=VALUE,CLASS=VALUE.", param_hint=name)
+    return {key.strip(): value for text in texts for key, value in re.findall(pair, text)}
+
+
+def _target(texts: list[str] | None, name: str) -> float | dict[str, float] | None:
+    if not texts:
+        return None
+    if len(texts) == 1 and "=" not in texts[0]:
+        return _number(texts[0], name)
+    return {key: _number(value, name) for key, value in _pairs(texts, name).items()}
