@@ -1,25 +1,23 @@
-"""Long work announces itself here, and the command line listens."""
+"""Long work announces itself here, from any thread, and the command line listens."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 
 # Called with a step's name, the parts of it that are done, and the parts in all.
 Listener = Callable[[str, int, int], None]
 
-_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_listeners: list[Listener] = []
 
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
-    token = _listener.set(listener)
+    _listeners.append(listener)
     try:
         yield
     finally:
-        _listener.reset(token)
+        _listeners.remove(listener)
 
 
 def announce(step: str, done: int, total: int) -> None:
-    """Call this from the thread that started the work."""
-    if listener := _listener.get():
+    for listener in _listeners:
         listener(step, done, total)

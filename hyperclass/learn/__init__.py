@@ -1,0 +1,1 @@
+"""The classifier and its calibration. Arrays in, arrays out."""

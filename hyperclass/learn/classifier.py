@@ -1,0 +1,53 @@
+"""A trained prototype classifier."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from .metrics import class_distances
+from .projection import Coding, Projection
+
+STRIP = 2**17  # values that one stage hands to the next, few enough to stay in cache
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """Distances are scaled so that a typical training sample lies at 1 from its nearest prototype."""
+
+    metric: str
+    projection: Projection
+    prototypes: np.ndarray  # (prototypes, rank), in the projected space and sorted by class
+    starts: np.ndarray  # where each class's prototypes begin, and the last class's end
+    spectra: np.ndarray  # the prototypes over the input bands
+    relevances: np.ndarray
+
+    @property
+    def owners(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    def distances(self, values: np.ndarray, coding: Coding | None = None) -> np.ndarray:
+        """(bands, y, x) to (classes, pixels): the squared distance to each class's nearest prototype."""
+        return self._distances(values, coding, self.starts)
+
+    def prototype_distances(self, values: np.ndarray) -> np.ndarray:
+        return self._distances(values, None, np.arange(len(self.prototypes) + 1))
+
+    def sample_distances(self, samples: np.ndarray) -> np.ndarray:
+        """The same as `distances`, for a table (samples, bands)."""
+        return np.hstack([self.distances(as_image(samples[rows])) for rows in self.strips(len(samples))])
+
+    def strips(self, height: int, width: int = 1) -> Iterator[slice]:
+        """The rows to work on at a time."""
+        rows = max(1, STRIP // (width * max(self.prototypes.shape[1], len(self.starts))))
+        return (slice(top, min(top + rows, height)) for top in range(0, height, rows))
+
+    def _distances(self, values: np.ndarray, coding: Coding | None, starts: np.ndarray) -> np.ndarray:
+        count = values[0].size
+        points = self.projection(values, coding)
+        return class_distances(points, count, self.prototypes, starts, self.metric == "functional")[:, :count]
+
+
+def as_image(samples: np.ndarray) -> np.ndarray:
+    """A table (samples, bands) as one row of pixels."""
+    return samples.T[:, None]

@@ -1,0 +1,37 @@
+"""Why one pixel got its class."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..files import PathLike
+from ..learn.context import halo
+from ..model import Model, load_model
+from ..scenes import open_scene, read_window
+from .matching import recogniser_for
+
+
+class Explanation(NamedTuple):
+    spectrum: np.ndarray  # on the model's bands, and normalised as its prototypes are
+    p_values: dict[int, float]  # by class code, NaN where the pixel has no data
+    nearest: dict[int, int]  # each class's nearest prototype, as an index into `Model.prototypes`
+
+
+def explain(scene: Any, model: Model | PathLike, row: int, col: int) -> Explanation:
+    """One pixel's spectrum, its p-value for each class, and each class's nearest prototype."""
+    scene, model = open_scene(scene), load_model(model)
+    recogniser, indices = recogniser_for(scene, model)
+    margin = halo(model.context)
+    window = read_window(scene, *(slice(at - margin, at + margin + 1) for at in (row, col)))[indices]
+    row, col = min(row, margin), min(col, margin)
+
+    p_values = model.calibration.rounded_p_values(recogniser.distances(window)[:, row, col : col + 1].copy())
+    by_class = np.split(
+        recogniser.prototype_distances(window, row)[:, col], recogniser.classifier.starts[1:-1]
+    )
+    nearest = recogniser.classifier.starts[:-1] + [distances.argmin() for distances in by_class]
+    return Explanation(
+        recogniser.prepared(window, None)[0][:, row, col],
+        dict(zip(model.legend, p_values[:, 0].tolist(), strict=True)),
+        dict(zip(model.legend, nearest.tolist(), strict=True)),
+    )

@@ -1,0 +1,94 @@
+"""How a model did on held-out samples, for a terminal, a notebook or a program."""
+
+import json
+import textwrap
+from dataclasses import dataclass
+from html import escape
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+SHARES = {"precision", "recall", "coverage", "level", "observed", "kept", "accuracy", "relevance", "share"}
+MOST_ROWS = 10  # of bands and suspects shown
+MOST_CONFUSED = 30  # classes in a confusion table that is shown
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    """Every figure is of held-out samples, and of all of them, rejected or not, unless it says otherwise."""
+
+    accuracy: float
+    mean_class_accuracy: float
+    split: str  # how the samples were held out
+    classes: pd.DataFrame  # by code: name, pixels, groups, precision, recall, coverage of 90% sets
+    confusion: pd.DataFrame  # pixels, weighted as in calibration: true class by mapped class
+    coverage: pd.DataFrame  # level, observed, set_size
+    tradeoff: pd.DataFrame  # min_confidence, kept, accuracy
+    bands: pd.DataFrame  # band, wavelength, relevance; the most relevant first
+    suspects: pd.DataFrame  # source, feature, label, looks_like, share, pixels; the most suspect first
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data that JSON can hold."""
+        return {
+            name: _plain(value) if isinstance(value, pd.DataFrame) else value
+            for name, value in vars(self).items()
+        }
+
+    @classmethod
+    def from_dict(cls, facts: dict[str, Any]) -> Self:
+        def restored(value: Any) -> Any:
+            return pd.DataFrame.from_dict(value, "tight") if isinstance(value, dict) else value
+
+        return cls(**{name: restored(value) for name, value in facts.items()})
+
+    def __str__(self) -> str:
+        parts = [textwrap.fill(self._headline(), 100)]
+        parts += [f"{title}\n{table.to_string(index=False)}" for title, table in self._tables()]
+        parts += [textwrap.fill(f"Note: {note}", 100, subsequent_indent="  ") for note in self.notes]
+        return "\n\n".join(parts)
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        parts = [f"<p>{escape(self._headline())}</p>"]
+        parts += [
+            f"<h4>{title}</h4>{table.to_html(index=False, border=0)}" for title, table in self._tables()
+        ]
+        parts += [f"<p><b>Note:</b> {escape(note)}</p>" for note in self.notes]
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+    def _headline(self) -> str:
+        return (
+            f"Held-out accuracy is {self.accuracy:.1%} overall, and {self.mean_class_accuracy:.1%} "
+            f"as a mean of the classes. {self.split}"
+        )
+
+    def _tables(self) -> list[tuple[str, pd.DataFrame]]:
+        names = self.classes["name"]
+        confusion = self.confusion.reset_index(drop=True).rename_axis(columns=None)
+        confusion.insert(0, "true", [f"{name} ({code})" for code, name in names.items()])
+        tables = {
+            "Classes (coverage is that of 90% sets)": self.classes.reset_index(),
+            "Confusion (weighted pixels, true by mapped)": confusion if len(names) <= MOST_CONFUSED else None,
+            "Accuracy against the share kept": self.tradeoff.iloc[:: -(-len(self.tradeoff) // MOST_ROWS)],
+            "Prediction sets": self.coverage[self.coverage["level"].isin([0.8, 0.9, 0.95])],
+            "Bands that matter most": self.bands.head(MOST_ROWS).dropna(axis=1, how="all"),
+            "Labels to check: held out, these look like another class": self.suspects.head(MOST_ROWS),
+        }
+        return [
+            (title, _worded(table)) for title, table in tables.items() if table is not None and len(table)
+        ]
+
+
+def _plain(table: pd.DataFrame) -> dict[str, Any]:
+    return json.loads(json.dumps(table.to_dict("tight")), parse_constant=lambda _: None)
+
+
+def _worded(table: pd.DataFrame) -> pd.DataFrame:
+    def word(column: pd.Series) -> pd.Series:
+        form = "{:.1%}" if column.name in SHARES else "{:.4g}" if column.dtype == np.float64 else "{}"
+        return column.map(lambda value: "-" if pd.isna(value) else form.format(value))
+
+    return pd.DataFrame({str(name).replace("_", " "): word(column) for name, column in table.items()})

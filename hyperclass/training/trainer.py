@@ -1,0 +1,231 @@
+"""The steps of training, in order."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from .. import __version__
+from ..bands import Bands
+from ..errors import InputError, listing, warn
+from ..labels import Spectra
+from ..learn.conformal import Calibration, cap_for
+from ..learn.fitting import Settings
+from ..learn.held_out import HeldOut
+from ..limits import MAX_CONTEXT
+from ..model import Model
+from ..model.scaling import check_scale, value_range
+from ..palette import chosen_colours
+from ..scenes import name_of, open_scene, origin, probe, split_sources
+from .examples import Examples, Labelling, library_examples, locate, read_examples
+from .learning import Learned, Unseen, judge, learn
+from .reporting import report
+
+
+def train(
+    scene: Any,
+    labels: Any,
+    *,
+    field: str | None = None,
+    metric: str = "matrix",
+    context: int = 1,
+    seed: int = 0,
+    group: str | None = None,
+    layer: str | None = None,
+    crs: Any = None,
+    min_cover: float = 0.5,
+    calibration: Any = None,
+    per_class: bool = False,
+    normalise: bool = False,
+    colours: Mapping[Any, str] | None = None,
+) -> Model:
+    """Train a classifier on the labelled pixels of a scene, and calibrate it on held-out groups.
+
+    Parameters
+    ----------
+    scene
+        Anything that `open_scene` takes, or a list of several scenes.
+    labels
+        A vector file, GeoDataFrame, table of points, label raster, integer array on the scene's grid
+        (0 is unlabelled) or spectral library; or a list of them.
+    field, group, layer, crs
+        The column of classes; a column whose equal values are one piece of evidence, such as a field's
+        name; the layer of a file that has several; and the CRS of labels that state none.
+    metric
+        "matrix", "relevance", "functional" or "euclidean".
+    context
+        The widest window around a pixel to use, an odd number of pixels. 1 is the pixel alone.
+    seed
+        The same inputs and seed give the same model.
+    min_cover
+        The share of a pixel that a class must cover to label it.
+    calibration
+        Other labels to calibrate on, best a random sample of the whole map.
+    per_class
+        Calibrate each class on its own samples, so that sets cover every class and not just the whole.
+    normalise
+        Divide each spectrum by its brightness, here and in every scene that the model maps.
+    colours
+        By class name or code, such as `{"water": "navy"}`.
+    """
+    Settings(metric)  # refuses an unknown metric before anything is read
+    if not (1 <= context <= MAX_CONTEXT and context % 2 == 1):
+        raise InputError(f"context is an odd number of pixels from 1 to {MAX_CONTEXT}, not {context}.")
+    if seed < 0:
+        raise InputError(f"seed is a whole number from 0, not {seed}.")
+    context, seed, scenes = int(context), int(seed), _open(scene)
+    options = {"field": field, "group": group, "layer": layer, "crs": crs, "min_cover": min_cover}
+    labelling, examples = _gather(scenes, labels, options, context, normalise, seed)
+    legend, notes = _legend(labelling, examples), labelling.notes
+    colours = labelling.colours | chosen_colours(labelling.legend, colours)
+    dropped = [str(band) for band in Bands.of(scenes[0]) if band not in set(examples.bands)]
+    if dropped:
+        notes.append(
+            f"{len(dropped)} bands have no data for the labels and are not used: {listing(dropped)}."
+        )
+        warn(notes[-1])
+    codes, locations = np.array(list(legend)), labelling.locations
+    if calibration is not None:
+        checks, checked = _calibration_sample(scenes, calibration, options, labelling, examples, legend, seed)
+        locations = locations + checks.locations
+
+    learned = learn(scenes, examples, metric, context, normalise, seed)
+    unseen = learned.unseen if calibration is None else judge(scenes, checked, learned.recogniser, codes)
+    calibrated, held = _calibrate(learned, unseen, legend, per_class)
+    stranger = calibrated.judge(np.full((len(codes), 1), 1e30, np.float32), codes)[2, 0]
+    thresholds = held.default_thresholds(float(stranger))
+    split = _split(learned, unseen, context)
+    settings = {"metric": metric, "context": context, "seed": seed, "min_cover": float(min_cover)}
+    settings |= {"per_class": bool(per_class), "normalise": bool(normalise), "hyperclass": __version__}
+    return Model(
+        legend=legend,
+        colours={code: colour for code, colour in colours.items() if code in legend},
+        bands=examples.bands,
+        dropped=dropped,
+        units=scenes[0].attrs.get("units", ""),
+        value_range=value_range(examples.values),
+        settings=settings | {"prototypes": len(learned.recogniser.classifier.prototypes)},
+        thresholds=thresholds,
+        recogniser=learned.recogniser,
+        calibration=calibrated,
+        held_out=held,
+        locations=locations,
+        report=report(legend, examples, learned, unseen, calibrated, held, thresholds, split, notes),
+        inputs=_files(scenes, labels, calibration),
+    )
+
+
+def _listed(items: Any) -> list:
+    return list(items) if isinstance(items, list | tuple) else [items]
+
+
+def _open(scene: Any) -> list[xr.DataArray]:
+    sources = _listed(scene)
+    if all(isinstance(source, str | os.PathLike) for source in sources):
+        sources = split_sources(sources)
+    return [open_scene(source) for source in sources or [[]]]
+
+
+def _files(scenes: list[xr.DataArray], *labels: Any) -> list[str]:
+    files = [file for scene in scenes if (source := origin(scene)) for file in source.files]
+    paths = [item for items in labels for item in _listed(items) if isinstance(item, str | os.PathLike)]
+    return files + [os.path.abspath(path) for path in paths]  # noqa: PTH100
+
+
+def _gather(
+    scenes: list[xr.DataArray], labels: Any, options: dict[str, Any], context: int, normalise: bool, seed: int
+) -> tuple[Labelling, Examples]:
+    found = locate(scenes, labels, options)
+    if isinstance(found, Spectra):
+        if context > 1:
+            raise InputError("A library's spectra have no neighbours. Leave out context, or label the scene.")
+        examples = library_examples(scenes[0], found)
+        note = (
+            "The held-out figures and thresholds speak for the library's own spectra, not for a scene's "
+            "pixels. To hold for a map, calibrate on labels in the scene."
+        )
+        labelling = Labelling(examples.table, found.legend, found.colours, [*found.notes, note], [])
+        others = scenes[:1]
+    else:
+        labelling, examples = found, read_examples(scenes, found.table, seed, found.notes)
+        others = scenes[1:]
+    for scene in [] if normalise else others:
+        first = examples.values[examples.column("scene") == examples.column("scene").min()]
+        pixels = probe(scene)
+        check_scale(pixels[:, np.isfinite(pixels).any(axis=0)], value_range(first), name_of(scene))
+    return labelling, examples
+
+
+def _legend(labelling: Labelling, examples: Examples) -> dict[int, str]:
+    legend = {code: labelling.legend[code] for code in np.unique(examples.column("code")).tolist()}
+    if lost := [labelling.legend[code] for code in labelling.table["code"].unique() if code not in legend]:
+        labelling.notes.append(f"No label of {listing(lost)} lies on data, so the map will not have it.")
+        warn(labelling.notes[-1])
+    if len(legend) < 2:
+        raise InputError(
+            f"Two classes are needed, and the labels on the scene have only one: {listing(legend.values())}. "
+            "Label another class, or check that the right field is used."
+        )
+    return legend
+
+
+def _calibration_sample(
+    scenes: list[xr.DataArray],
+    labels: Any,
+    options: dict[str, Any],
+    training: Labelling,
+    examples: Examples,
+    legend: dict[int, str],
+    seed: int,
+) -> tuple[Labelling, Examples]:
+    own_options = options | {"layer": None, "group": None}
+    found = locate(scenes, labels, own_options, training.legend)
+    if isinstance(found, Spectra):
+        raise InputError("Calibration takes labels on the scene, not a library of spectra.")
+    table, place = found.table, ["scene", "row", "col"]
+    trained = pd.MultiIndex.from_frame(table[place]).isin(pd.MultiIndex.from_frame(training.table[place]))
+    unfit = {
+        "were trained on": trained & bool(training.locations),
+        "are of a class that was not trained": ~table["code"].isin(list(legend)),
+        "were picked for being uncertain": ~table["calibrates"],
+    }
+    for reason, chosen in unfit.items():
+        if chosen.any():
+            training.notes.append(f"{chosen.sum():,} calibration pixels {reason}, and were left out.")
+            warn(training.notes[-1])
+    table = table[~np.any(list(unfit.values()), axis=0)]
+    if table.empty:
+        raise InputError("No calibration label is left. Give a random sample that was not trained on.")
+    return found, read_examples(scenes, table, seed, training.notes, examples.bands)
+
+
+def _calibrate(
+    learned: Learned, unseen: Unseen, legend: dict[int, str], per_class: bool
+) -> tuple[Calibration, HeldOut]:
+    if unseen.table.empty:
+        raise InputError(
+            "No label can be held out to calibrate on. Label at least two separate places of each class, "
+            "besides any points that were picked for being uncertain."
+        )
+    weights, codes = unseen.column("weight"), np.array(list(legend))
+    cap = cap_for(learned.unseen.distances, learned.unseen.column("weight"))
+    calibration = Calibration.of(unseen.distances, unseen.column("label"), weights, cap, per_class)
+    calibration.check_classes(list(legend.values()))
+    mapped, confidence, credibility = calibration.judge(unseen.distances, codes)
+    held = HeldOut(
+        unseen.column("code"), mapped.astype(int), confidence, credibility, unseen.column("group"), weights
+    )
+    return calibration, held
+
+
+def _split(learned: Learned, unseen: Unseen, context: int) -> str:
+    size = f"{len(unseen.table):,} samples in {unseen.table['group'].nunique():,} groups"
+    if unseen is not learned.unseen:
+        return f"Measured on the separate calibration sample: {size}."
+    split = f"Measured on {size}, each group held out whole, in {learned.folds} folds."
+    if context > 1:
+        split += f" The windows of {learned.overlap:.0%} of them reach a pixel that their fold trained on."
+    return split
