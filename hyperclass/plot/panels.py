@@ -40,6 +40,7 @@ def draw_credibility(ax: Axes, view: View) -> None:
 
 def draw_rejections(ax: Axes, view: View, picture: np.ndarray) -> None:
     rejected, marked = view.rejected == 1, picture.copy()
+    marked[np.isnan(view.rejected)] = 0  # what was not mapped must not look kept
     marked[rejected] = _opaque(AMBIGUOUS)
     marked[rejected & view.info.thresholds.unknown(view.credibility)] = _opaque(UNKNOWN)
     _draw(ax, view.grid, marked, "Rejected")

@@ -15,6 +15,7 @@ from ..results import LAYERS, MapInfo
 from ..scenes import colour_bands, open_scene, preview, stretch
 
 SIZE = 1536  # the most pixels along a side of a picture
+GAMMA = 0.7  # lifts forest and water out of the black
 
 
 def step_for(shape: tuple[int, int], size: int = SIZE) -> int:
@@ -125,7 +126,7 @@ class Backdrop:
         if self._limits is None:
             self._limits = stretch(values).astype(np.float32)
         low, high = self._limits.T[:, :, None, None]
-        shades = np.nan_to_num((values - low) / (high - low)).clip(0, 1)
+        shades = np.nan_to_num((values - low) / (high - low)).clip(0, 1) ** GAMMA
         opaque = np.isfinite(values).all(axis=0)
         return np.dstack([(255 * part + 0.5).astype(np.uint8) for part in (*shades, opaque)])
 
