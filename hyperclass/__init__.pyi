@@ -1,4 +1,8 @@
 from . import plot as plot
+from .assessment import Assessment as Assessment
+from .assessment import assess as assess
+from .assessment import sample as sample
+from .assessment import summarise_parcels as summarise_parcels
 from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning
 from .explorer import explore as explore

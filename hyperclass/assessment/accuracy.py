@@ -1,0 +1,234 @@
+"""A map's accuracy, and the area of each class, from reference data."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, listing
+from ..labels import Design, Notes, Spectra, open_labels
+from .estimates import Strata
+from .findings import Assessment, amount
+from .maps import ClassMap
+from .tally import Tally, tally
+from .trained import TrainedPixels, model_for
+
+_REJECTED = np.iinfo(np.int32).min  # the stratum of rejected pixels, among strata that are class codes
+
+
+def assess(
+    map: Any,
+    reference: Any,
+    *,
+    field: str | None = None,
+    sampling: Literal["stratified", "random"] | None = None,
+    aoi: Any = None,
+    model: Any = None,
+    include_training: bool = False,
+    layer: str | None = None,
+    crs: Any = None,
+    min_cover: float = 0.5,
+    legend: Mapping[int, str] | None = None,
+) -> Assessment:
+    """Measure a map's accuracy against reference labels and, from a probability sample, each class's area.
+
+    Parameters
+    ----------
+    map
+        A result, a map's path, or another tool's one-band raster of classes.
+    reference
+        Any labels on the map that `train` takes; `field`, `layer`, `crs` and `min_cover` are as there.
+    sampling
+        How the reference points were drawn: "random" over the map, or "stratified" by its classes with
+        the rejected pixels as one more stratum. Points from `sample` carry their own design. Without a
+        design there are no areas and no intervals.
+    aoi
+        Assess only this area, given as to `open_scene`.
+    model
+        The model whose training pixels are left out. By default the map's own, if it can be found.
+    include_training
+        Count those pixels too, which flatters the map.
+    legend
+        Names for the map's codes, if it has none.
+    """
+    if sampling not in (None, "stratified", "random"):
+        raise InputError(f"sampling is 'stratified' or 'random', not {sampling!r}.")
+    classes = ClassMap(map, aoi, legend)
+    labels = open_labels(
+        reference, classes.grid, field=field, layer=layer, crs=crs, min_cover=min_cover, legend=classes.legend
+    )
+    if isinstance(labels, Spectra):
+        raise InputError("The reference data has no coordinates. Give points, polygons or a label raster.")
+    design, notes = labels.design, labels.notes
+    if sampling and design and design.kind == "targeted":
+        raise InputError(
+            "These points were picked for being uncertain, so they are no random sample. Leave sampling "
+            "unset, or draw a validation sample."
+        )
+    model = None if include_training else model_for(classes, model)
+    counted = tally(classes, labels, TrainedPixels(model, classes.grid))
+    if sampling and counted.widest > 1:
+        raise InputError(
+            f"A {sampling} sample is of single pixels, but a shape in the reference data labels "
+            f"{counted.widest}. Leave sampling unset, or draw a validation sample."
+        )
+    _check(counted, classes, notes)
+    if model is None and classes.result is not None and not include_training:
+        notes.append("The map's model was not at hand, so overlap with its training labels was not checked.")
+
+    if design and design.kind == "stratified":
+        sampling = "stratified"
+        cells, strata = _by_own_design(counted, design, notes)
+    elif sampling:
+        cells, strata = _by_map_classes(counted, sampling, notes)
+    else:
+        cells = counted.cells
+        cells, strata = _stratify(
+            cells.assign(stratum=0), pd.Series([1.0]), pd.Series([cells["count"].sum()])
+        )
+        notes.append(
+            "These points were picked for being uncertain, so the map is more accurate than they show. "
+            "They give no areas or intervals."
+            if design
+            else "No areas or intervals: the reference data is not known to be a probability sample, so "
+            "the figures describe these pixels, not the map. Draw a validation sample with `sample`, or "
+            "state the sampling."
+        )
+    sources = reference if isinstance(reference, list | tuple) else [reference]
+    inputs = [*classes.files, *(source for source in sources if isinstance(source, str | os.PathLike))]
+    return _estimate(cells, strata, counted, sampling, classes.ground.unit, notes, inputs)
+
+
+def _check(counted: Tally, map: ClassMap, notes: Notes) -> None:
+    cells = counted.cells
+    if cells.empty:
+        raise InputError(
+            f"All {counted.missed:,} reference pixels lie where {map.name} has no data, or outside the "
+            "area of interest. Check that they belong together."
+        )
+    if cells["trained"].all():
+        raise InputError(
+            "Every reference pixel was used to train the model, so none can test it. Draw a validation "
+            "sample, or see the model's report for its held-out accuracy."
+        )
+    if new := sorted(set(cells["reference"]) - set(map.legend)):
+        names, own = listing(counted.legend[code] for code in new), listing(map.legend.values())
+        if len(new) == cells["reference"].nunique():
+            raise InputError(
+                f"The reference classes ({names}) are none of those of {map.name} ({own}). "
+                "Check the field, or name the map's codes in legend."
+            )
+        notes.warn(f"The map has no class {names}, so it is wrong wherever that lies. It has: {own}.")
+    if counted.missed and map.aoi is None:
+        notes.warn(f"Left out {counted.missed:,} reference pixels where the map has no data.")
+    if trained := cells["count"][cells["trained"]].sum():
+        notes.warn(f"Left {trained:,} reference pixels out of the accuracy: the model was trained on them.")
+
+
+def _by_own_design(counted: Tally, design: Design, notes: Notes) -> tuple[pd.DataFrame, Strata]:
+    """The strata are those of the map that was sampled, so this map may be another, or a part of it."""
+    sizes = pd.Series(design.sizes)
+    drawn = pd.Series(design.filled).reindex(sizes.index, fill_value=0)
+    _check_strata(drawn, {stratum: f"stratum {stratum}" for stratum in sizes.index}, notes)
+    return _stratify(counted.cells, sizes, drawn)
+
+
+def _by_map_classes(counted: Tally, sampling: str, notes: Notes) -> tuple[pd.DataFrame, Strata]:
+    # A map agrees with the pixels it was trained on, so those would bias even the areas.
+    cells = counted.cells[~counted.cells["trained"]]
+    cells = cells.assign(stratum=cells["mapped"].mask(cells["rejected"], _REJECTED))
+    sizes = pd.concat([counted.areas["kept"], pd.Series({_REJECTED: counted.areas["rejected"].sum()})])
+    sizes = sizes[sizes > 0]
+    drawn = cells.groupby("stratum")["count"].sum().reindex(sizes.index, fill_value=0)
+    if sampling == "random" and (drawn < 2).any():  # too thin to post-stratify
+        return _stratify(cells.assign(stratum=0), pd.Series([sizes.sum()]), pd.Series([drawn.sum()]))
+    _check_strata(drawn, counted.legend | {_REJECTED: "the rejected pixels"}, notes)
+    return _stratify(cells, sizes, drawn)
+
+
+def _check_strata(drawn: pd.Series, names: Mapping[int, str], notes: Notes) -> None:
+    if len(empty := drawn.index[drawn == 0]):
+        notes.warn(f"No reference point lies in {listing(names[stratum] for stratum in empty)}.")
+    if len(lone := drawn.index[drawn == 1]):
+        notes.warn(f"The intervals are rough: one point each stands for {listing(names[s] for s in lone)}.")
+
+
+def _stratify(cells: pd.DataFrame, sizes: pd.Series, drawn: pd.Series) -> tuple[pd.DataFrame, Strata]:
+    sizes, drawn = sizes[drawn > 0], drawn[drawn > 0]
+    stratum = sizes.index.get_indexer(cells["stratum"])
+    return cells, Strata(stratum, cells["count"].to_numpy(), sizes.to_numpy(), drawn.to_numpy())
+
+
+def _estimate(
+    cells: pd.DataFrame,
+    strata: Strata,
+    counted: Tally,
+    sampling: str | None,
+    unit: str,
+    notes: Notes,
+    inputs: list,
+) -> Assessment:
+    mapped, true = cells["mapped"].to_numpy(), cells["reference"].to_numpy()
+    everywhere, unseen = np.ones(len(cells)), ~cells["trained"].to_numpy()
+    kept, right = unseen & ~cells["rejected"].to_numpy(), mapped == true
+
+    mapped_area = counted.areas.sum(axis=1)
+    total = mapped_area.sum()
+    if sampling and strata.sizes.sum() < total * (1 - 1e-6):
+        total = strata.total(everywhere)
+        notes.warn(
+            f"The sample speaks for {amount(total)} of the {amount(mapped_area.sum())} {unit} mapped. "
+            "The rest is in no class's area; sample it too."
+        )
+
+    def figures(**ratios: tuple[np.ndarray, np.ndarray]) -> dict[str, float]:
+        found = {}
+        for name, (part, whole) in ratios.items():
+            found[name], margin = strata.ratio(part, whole)
+            if sampling:
+                found[f"{name}_margin"] = margin
+        return found
+
+    def of_class(code: int) -> dict[str, Any]:
+        called, being = mapped == code, true == code
+        row: dict[str, Any] = {"name": counted.legend[code], "pixels": cells["count"][being & unseen].sum()}
+        for suffix, among in (("", unseen), ("_kept", kept)):
+            hit = called & being & among
+            ratios = {
+                "users_accuracy": (hit, called & among),
+                "producers_accuracy": (hit, being & among),
+                "f1": (2.0 * hit, (1.0 * called + being) * among),
+            }
+            row |= figures(**{name + suffix: ratio for name, ratio in ratios.items()})
+        row[f"mapped_{unit}"] = mapped_area.get(code, 0.0)
+        row[f"rejected_{unit}"] = counted.areas["rejected"].get(code, 0.0)
+        if sampling:
+            share, margin = strata.ratio(being, everywhere)
+            row |= {f"area_{unit}": share * total, f"area_{unit}_margin": margin * total}
+        return row
+
+    codes = sorted({*mapped_area.index[mapped_area > 0].tolist(), *true.tolist()})
+
+    def table(values: np.ndarray) -> pd.DataFrame:
+        sums = pd.Series(values).groupby([true, mapped]).sum().unstack(fill_value=0)
+        square = sums.reindex(index=codes, columns=codes, fill_value=0)
+        return square.rename_axis(index="reference", columns="mapped")
+
+    shares = strata.weights() * unseen
+    return Assessment(
+        **figures(overall_accuracy=(right & unseen, unseen), kept_accuracy=(right & kept, kept)),
+        kept_share=strata.ratio(kept, unseen)[0],
+        classes=pd.DataFrame([of_class(code) for code in codes], pd.Index(codes, name="code")),
+        confusion=table(strata.count * unseen),
+        confusion_kept=table(strata.count * kept),
+        confusion_shares=table(shares / shares.sum()),
+        sampling=sampling,
+        unit=unit,
+        mapped_area=float(mapped_area.sum()),
+        rejected_area=float(counted.areas["rejected"].sum()),
+        unmapped_area=counted.unmapped,
+        notes=list(notes),
+        inputs=inputs,
+    )

@@ -1,0 +1,94 @@
+"""What the map says of each field or district."""
+
+import os
+from itertools import count
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from ..errors import InputError, listing, warn
+from ..files import PathLike
+from ..labels import Window, in_pixels, open_table, polygon_runs, read_shapes
+from .geopackage import check_geopackage, layers_of, write_geopackage
+from .maps import ClassMap
+
+_LAYER = "parcel_summary"
+
+
+def summarise_parcels(
+    map: Any, parcels: Any, path: PathLike | None = None, *, layer: str | None = None, crs: Any = None
+) -> gpd.GeoDataFrame:
+    """Give each polygon its majority class, class areas and rejected share, and write them to `path`.
+
+    The polygons keep their own columns and CRS. A pixel counts by the part of it that a polygon covers.
+    Rejected pixels count for no class. Areas are hectares or, on a map without a CRS, pixels (`px`).
+
+    The new columns are `majority` and `majority_code` (empty if no pixel was kept), `majority_share` and
+    `rejected_share` (of the mapped part), `area_ha`, `unmapped_ha`, `rejected_ha`, and `ha_<class>`.
+    """
+    classes = ClassMap(map)
+    if path is not None:
+        path = check_geopackage(path, [*classes.files, *[parcels] * isinstance(parcels, str | os.PathLike)])
+        if others := set(layers_of(path)) - {_LAYER}:
+            raise InputError(f"{path} holds other layers ({listing(sorted(others))}). Choose another name.")
+    shapes = in_pixels(
+        read_shapes(parcels, classes.grid, layer=layer, crs=crs).geometry.to_numpy(), classes.grid
+    )
+    if not (shapely.area(shapes) > 0).any():
+        raise InputError("The parcels are points or lines. Give polygons.")
+    areas = _areas(classes, shapes)
+    by_class, rejected, unmapped = areas[:, :-2], areas[:, -2], areas[:, -1] + classes.ground.beyond(shapes)
+    mapped = by_class.sum(axis=1) + rejected
+    if not mapped.any():
+        raise InputError(f"No parcel lies on the data of {classes.name}. Check that they belong together.")
+
+    table = open_table(parcels, layer)
+    table = table if crs is None else table.set_crs(crs, allow_override=True)
+    if len(empty := table.index[mapped == 0]):
+        warn(f"{len(empty)} parcels (ids {listing(empty)}) lie off the map or its data, and have no class.")
+    unit, whole = classes.ground.unit, np.where(mapped > 0, mapped, np.nan)
+    majority = pd.Series(classes.codes[by_class.argmax(axis=1)], dtype="Int64").where(by_class.any(axis=1))
+    summary = {
+        "majority": majority.map(classes.legend).astype("string"),
+        "majority_code": majority,
+        "majority_share": by_class.max(axis=1) / whole,
+        "rejected_share": rejected / whole,
+        f"area_{unit}": mapped + unmapped,
+        f"unmapped_{unit}": unmapped,
+        f"rejected_{unit}": rejected,
+    }
+    for name, column in zip(classes.legend.values(), by_class.T, strict=True):
+        summary[_unused(f"{unit}_{name}", summary)] = column
+    # The user's own columns give way, and so does one that a GeoPackage would take for its key.
+    taken = {name.casefold() for name in summary} | {"fid", "geom"}
+    own = {name: _unused(f"{name}_input", table) for name in table if str(name).casefold() in taken}
+    table = table.rename(columns=own).assign(**pd.DataFrame(summary).set_axis(table.index))
+    if path is not None:
+        write_geopackage(table, path, _LAYER)
+    return table
+
+
+def _areas(map: ClassMap, shapes: np.ndarray) -> np.ndarray:
+    """Each shape's area in each class, then rejected, then without data."""
+    runs, tree = polygon_runs(shapes, *map.grid.shape), shapely.STRtree(shapes)
+    areas = np.zeros((len(shapes), len(map.codes) + 2))
+
+    def has_parcels(window: Window) -> bool:
+        rows, cols = window
+        return bool(len(tree.query(shapely.box(cols.start, rows.start, cols.stop, rows.stop))))
+
+    for block in map.blocks("Summarising parcels", has_parcels):
+        shape, row, col, cover = runs.pixels(block.window)
+        at = row - block.window[0].start, col - block.window[1].start
+        column = np.where(block.rejected[at], -2, block.classes[at]) % areas.shape[1]
+        np.add.at(areas.ravel(), shape * areas.shape[1] + column, cover * block.area[at])
+    return areas
+
+
+def _unused(name: str, names: Any) -> str:
+    taken = {str(other).casefold() for other in names}
+    candidates = (name if number == 1 else f"{name}_{number}" for number in count(1))
+    return next(candidate for candidate in candidates if candidate.casefold() not in taken)

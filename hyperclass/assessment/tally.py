@@ -1,0 +1,53 @@
+"""One pass over a map and its reference data."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..labels import Overlay
+from .maps import ClassMap
+from .trained import TrainedPixels
+
+_KEYS = ["stratum", "mapped", "rejected", "reference", "trained"]
+
+
+@dataclass(frozen=True)
+class Tally:
+    cells: pd.DataFrame  # `count` of the reference pixels for each combination of _KEYS
+    areas: pd.DataFrame  # `kept` and `rejected`, by the map's class codes
+    unmapped: float
+    missed: int  # reference pixels where the map has no data, or outside the area of interest
+    legend: dict[int, str]
+    widest: int  # the most pixels that one line or polygon labels
+
+
+def tally(map: ClassMap, reference: Overlay, trained: TrainedPixels) -> Tally:
+    counts: Counter[tuple] = Counter()
+    areas, missed = np.zeros(2 * len(map.codes)), 0
+    unmapped = 0.0 if map.aoi is None else float(map.ground.beyond(np.array([map.aoi]))[0])
+    # A raster's pixels have negative owners, which are sent to a last entry that has no stratum.
+    strata = np.append(reference.shapes.table["stratum"] if reference.shapes else [], -1).astype(int)
+    spans = np.zeros(len(strata), int)
+    for block in map.blocks("Assessing"):
+        mapped = block.classes >= 0
+        areas += np.bincount((2 * block.classes + block.rejected)[mapped], block.area[mapped], len(areas))
+        unmapped += block.unmapped
+
+        pixel, code, _, owner = reference.cells(block.window)
+        rows, cols = np.divmod(pixel, map.grid.width)
+        at = rows - block.window[0].start, cols - block.window[1].start
+        seen, owner = mapped[at], owner.clip(min=-1)
+        missed += int((~seen).sum())
+        np.add.at(spans, owner[owner >= 0], 1)
+        if seen.any():
+            columns = strata[owner], map.codes[block.classes[at]], block.rejected[at], code, trained(pixel)
+            cells = pd.DataFrame(dict(zip(_KEYS, columns, strict=True)))[seen]
+            counts.update(cells.value_counts(sort=False).to_dict())
+
+    final, legend, _ = reference.finish(whole=map.aoi is None)
+    cells = pd.DataFrame([(*key, count) for key, count in sorted(counts.items())], columns=[*_KEYS, "count"])
+    cells["reference"] = cells["reference"].map(final)
+    by_class = pd.DataFrame(areas.reshape(-1, 2), map.codes, ["kept", "rejected"])
+    return Tally(cells, by_class, unmapped, missed, legend, int(spans.max()))
