@@ -49,6 +49,8 @@ def map_scene(
     report: bool = True,
 ) -> tuple[Model, Outcome]:
     """Train, classify, write and draw. Earlier files stay as they were unless all of it succeeds."""
+    from matplotlib.figure import Figure
+
     from . import page, plot
     from .training import train
 
@@ -68,11 +70,11 @@ def map_scene(
         written = write(result, layout.map, scene=scene, classes=True, composite=True, **writing)
         announce("Drawing", 0, 1)
         saved = open_map(batch.staged[layout.map])
-        figure = plot.compare(scene, saved)
+        figure = plot.compare(scene, saved, figure=Figure())
         with replacing(picture) as partial:
             figure.savefig(partial, format="png")
         if report:
-            page.write_report(saved, page_path, scene=scene, model=model, figure=figure)
+            page.write_report(saved, page_path, scene=scene, model=model, figure=figure, written=written)
         announce("Drawing", 1, 1)
     files = written.files + [file for file in extras if file in batch.staged]
     return model, _outcome(result, replace(written, files=files), scene)

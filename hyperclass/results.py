@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -101,8 +101,8 @@ class MapInfo:
         )
 
     def to_json(self) -> str:
-        facts = asdict(self._with_paths(without_secrets))
-        return json.dumps({"format": FORMAT_VERSION, **facts}, separators=(",", ":"))
+        facts = vars(self._with_paths(without_secrets))
+        return json.dumps({"format": FORMAT_VERSION, **facts}, default=vars, separators=(",", ":"))
 
     def moved(self, old: Path, new: Path) -> Self:
         """With paths relative to the folder `new`, where they were relative to `old`."""

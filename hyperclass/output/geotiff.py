@@ -1,6 +1,6 @@
 """A tiled deflate GeoTIFF with overviews, written in one pass from tiles that arrive in any order.
 
-GDAL's own writer compresses at half the speed, cannot take tiles compressed elsewhere, and builds overviews
+GDAL's own writer compresses slowly, cannot take tiles compressed elsewhere, and builds overviews
 by reading the file back. So GDAL encodes the georeferencing, tifffile lays out the directories, and the
 workers compress.
 """
@@ -17,7 +17,6 @@ import numpy as np
 import rasterio
 import rasterio.shutil
 import tifffile
-from isal import isal_zlib
 from rasterio._err import CPLE_BaseError
 
 from ..files import replacing
@@ -65,12 +64,14 @@ def encode(bands: Sequence[np.ndarray] | np.ndarray, row: int, col: int) -> list
 
 
 def _tile(bands: Sequence[np.ndarray] | np.ndarray, row: int, col: int, reduction: int) -> Tile:
+    from .deflate import compress  # brings in Numba, which reading a map can do without
+
     height, width = bands[0].shape
-    buffer = np.zeros((TILE, TILE), bands[0].dtype.newbyteorder("<"))
+    buffer = np.zeros((TILE, TILE), bands[0].dtype)
     packed = []
     for band in bands:
         buffer[:height, :width] = band
-        packed.append(isal_zlib.compress(buffer.data, 1))
+        packed.append(compress(buffer))
     # Nearest neighbour, since the mean of two class codes is a third class.
     return Tile(row, col, packed, np.array([band[::reduction, ::reduction] for band in bands]))
 
@@ -188,7 +189,12 @@ def _geo_tags(header: Header) -> list[tuple]:
             model.descriptions = tuple(header.names)
             model.update_tags(**header.tags)
         with tifffile.TiffFile(io.BytesIO(memory.read())) as tiff:
-            return [tag.astuple() for tag in tiff.pages.first.tags if tag.code in GEO_TAGS]
+            tags = [tag.astuple() for tag in tiff.pages.first.tags if tag.code in GEO_TAGS]
+    # Text may end in a spare null byte, of which GDAL would complain on every read.
+    return [
+        (code, kind, count, value.rstrip(b"\0") if kind == tifffile.DATATYPE.ASCII else value, once)
+        for code, kind, count, value, once in tags
+    ]
 
 
 def _optimise_for_cloud(path: Path) -> None:

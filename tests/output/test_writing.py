@@ -19,7 +19,7 @@ from numpy.testing import assert_array_equal
 import hyperclass as hc
 from hyperclass import progress
 from hyperclass.grid import IDENTITY, Grid
-from hyperclass.output import scene_of
+from hyperclass.output import read_layers, scene_of
 from hyperclass.results import LAYERS, MapInfo
 
 
@@ -32,7 +32,7 @@ def stacked(result):
     return np.array([result[name].transpose("y", "x") for name in LAYERS], "float32")
 
 
-def test_gdal_reads_an_ordinary_geotiff(made_up, tmp_path):
+def test_gdal_reads_an_ordinary_geotiff(made_up, tmp_path, caplog):
     result = made_up((300, 700))
     written = hc.write(result, tmp_path / "map.tif")
     with rasterio.open(tmp_path / "map.tif") as file:
@@ -40,6 +40,7 @@ def test_gdal_reads_an_ordinary_geotiff(made_up, tmp_path):
         assert (file.crs, file.transform, file.descriptions) == (cases.CRS, cases.TRANSFORM, LAYERS)
         assert (file.dtypes[0], file.compression.value) == ("float32", "DEFLATE")
         assert np.isnan(file.nodata)
+    assert not caplog.records
     assert_array_equal(tifffile.imread(tmp_path / "map.tif"), stacked(result))
     assert [path.name for path in written.files][:3] == ["map.qlr", "map.tif", "map.qml"]
     assert sorted(written.files) == sorted(tmp_path.iterdir())
@@ -77,6 +78,19 @@ def test_overviews_hold_the_nearest_pixels(made_up, tmp_path, shape):
         assert_array_equal(
             read(tmp_path / "map.tif", overview_level=level), stacked(result)[:, ::step, ::step]
         )
+
+
+def test_thinned_layers_come_from_overviews_unless_altered(made_up, tmp_path):
+    result = made_up((2100, 300))
+    hc.write(result, tmp_path / "map.tif")
+    altered = hc.open_map(tmp_path / "map.tif")
+    altered["rejected"] = 1 - altered["rejected"]
+    expected = stacked(result.assign(rejected=1 - result["rejected"]))
+    for start, step in [(0, 1), (3, 8), (64, 4), (64, 32)]:
+        span = slice(start, 2000, step)
+        assert_array_equal(read_layers(altered, span, span), expected[:, span, span])
+    with dask.config.set(scheduler=lambda *_, **__: pytest.fail("read at full size")):
+        read_layers(hc.open_map(tmp_path / "map.tif"), span, span)
 
 
 @pytest.mark.parametrize(
