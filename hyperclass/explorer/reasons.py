@@ -45,7 +45,7 @@ def evidence(model: Model, explanation: Explanation) -> dict[str, Any]:
     """The spectrum against the nearest prototypes as a PNG, and the p-values by class code, largest first."""
     figure, chart = Figure((7, 3), dpi=130, layout="constrained"), io.BytesIO()
     ax = figure.subplots()
-    key(ax, draw_explanation(ax, model, explanation), left=1.02)
+    key(ax, draw_explanation(ax, model, explanation))
     figure.savefig(chart, format="png")
     ranked = sorted(explanation.p_values.items(), key=lambda item: -item[1])
     return {"chart": chart.getvalue(), "p_values": [list(item) for item in ranked if np.isfinite(item[1])]}

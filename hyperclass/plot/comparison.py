@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -36,7 +37,6 @@ def compare(
         from matplotlib import pyplot
 
         figure = pyplot.figure()
-    figure.set_layout_engine("constrained")
     cells = figure.add_gridspec(2, 3)
     first = figure.add_subplot(cells[0])
     maps = [first, *(figure.add_subplot(cells[index], sharex=first, sharey=first) for index in range(1, 5))]
@@ -47,6 +47,7 @@ def compare(
     panels.draw_credibility(maps[4], view)
     for ax in maps:
         ax.label_outer()
+        ax.set_anchor("NW")
 
     corner = figure.add_subplot(cells[5])
     corner.set_axis_off()
@@ -55,16 +56,14 @@ def compare(
         (Patch(visible=False), ""),
         *class_entries(view.info.legend, view.info.colours),
     ]
-    legend = key(corner, entries, left=0)
+    legend = key(corner, entries, edge=0)
     legend.set_in_layout(False)
 
-    # The legend's cell is as large as a map, or as the legend needs.
-    width, height = panels.panel_size(view.grid, PANEL_AREA)
-    needed = [side / figure.dpi for side in legend.get_window_extent().size]
-    widths, heights = [width, width, max(width, needed[0])], [height, max(height, needed[1])]
-    cells.set_width_ratios(widths)
-    cells.set_height_ratios(heights)
-    for ax in maps:
-        ax.set_anchor("NW")
-    figure.set_size_inches(sum(widths) + MARGINS[0], sum(heights) + MARGINS[1])
+    # A legend that is larger than its cell runs on into a margin.
+    cell = np.array(panels.panel_size(view.grid, PANEL_AREA))
+    overhang = np.maximum(legend.get_window_extent().size / np.full(2, figure.dpi) + 0.3 - cell, 0)
+    size = cell * (3, 2) + MARGINS + overhang
+    right, below = overhang / size
+    figure.set_size_inches(*size)
+    figure.set_layout_engine("constrained", rect=(0, below, 1 - right, 1 - below))
     return figure

@@ -11,12 +11,14 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
 from matplotlib.legend import Legend
 from matplotlib.patches import Patch
+from matplotlib.transforms import ScaledTranslation, Transform, blended_transform_factory
 
 from ..palette import AMBIGUOUS, UNKNOWN, class_colours
 
 KEY_ROWS = 20  # lines of text in one column of a key
 KEY_CLASSES = 60  # more colours cannot be told apart
-NAME_WIDTH = 30
+NAME_WIDTH = 34
+GAP = 0.12  # inches between a picture and its key
 # Matplotlib's own font has no Chinese, Japanese or Korean.
 CJK_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
 
@@ -32,7 +34,7 @@ def axes(ax: Axes | None, size: tuple[float, float] = (7, 4.5)) -> Axes:
     return pyplot.subplots(figsize=size, layout="compressed")[1]
 
 
-def plain(name: object, width: int = NAME_WIDTH, lines: int = 2) -> str:
+def plain(name: object, width: int = NAME_WIDTH, lines: int = 3) -> str:
     """A name that fits, and is not taken for a formula. Long ones often differ at the end, so that stays."""
     text, room = " ".join(str(name).split()), width * lines
     if len(text) > room:
@@ -66,15 +68,16 @@ def rejection_entries() -> Entries:
     return [(swatch(AMBIGUOUS), "Ambiguous: two classes fit"), (swatch(UNKNOWN), "Unknown: no class fits")]
 
 
-def key(ax: Axes, entries: Entries, left: float) -> Legend:
-    """A legend beside the axes, where it can cover no data."""
+def key(ax: Axes, entries: Entries, gap: float = GAP, edge: int = 1) -> Legend:
+    """A legend `gap` inches right of an edge of the axes, where it can cover no data."""
     handles, labels = zip(*entries, strict=True)
     lines = sum(label.count("\n") + 1 for label in labels)
     return ax.legend(
         handles,
         labels,
         loc="upper left",
-        bbox_to_anchor=(left, 1),
+        bbox_to_anchor=(gap, 1),
+        bbox_transform=_beside(ax, edge),
         ncols=-(-lines // KEY_ROWS),
         prop={"family": fonts(), "size": "small" if lines > KEY_ROWS / 2 else "medium"},
         frameon=False,
@@ -86,9 +89,9 @@ def key(ax: Axes, entries: Entries, left: float) -> Legend:
     )
 
 
-def keyed(ax: Axes, entries: Entries, *, widen: bool, left: float = 1.02) -> Axes:
+def keyed(ax: Axes, entries: Entries, *, widen: bool, gap: float = GAP) -> Axes:
     """A figure that is ours to `widen` grows by its key, which then takes nothing from the picture."""
-    width = key(ax, entries, left).get_window_extent().width
+    width = key(ax, entries, gap).get_window_extent().width
     if widen and (figure := ax.get_figure(root=True)):
         figure.set_figwidth(figure.get_figwidth() + width / figure.dpi)
     return ax
@@ -96,6 +99,12 @@ def keyed(ax: Axes, entries: Entries, *, widen: bool, left: float = 1.02) -> Axe
 
 def colour_bar(ax: Axes, drawn: ScalarMappable, **options: Any) -> Colorbar:
     """Beside the axes and exactly as tall, whatever their shape."""
-    bar = ax.figure.colorbar(drawn, cax=ax.inset_axes((1.025, 0, 0.04, 1)), **options)
+    bar = ax.figure.colorbar(drawn, cax=ax.inset_axes((GAP, 0, 0.15, 1), transform=_beside(ax, 1)), **options)
     bar.ax.tick_params(labelsize="small")
     return bar
+
+
+def _beside(ax: Axes, edge: int) -> Transform:
+    """Across in inches from the left (0) or right (1) edge of the axes, and up in shares of their height."""
+    inches = ax.figure.dpi_scale_trans + ScaledTranslation(edge, 0, ax.transAxes)
+    return blended_transform_factory(inches, ax.transAxes)

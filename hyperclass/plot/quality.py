@@ -37,7 +37,7 @@ def plane(result: xr.Dataset | PathLike, *, ax: Axes | None = None) -> Axes:
     )
     shares = np.ma.masked_equal(counts.T, 0) / max(present.sum(), 1)
 
-    drawn = axes(ax, (6.4, 4.5))
+    drawn = axes(ax, (6.6, 4.5))
     ramp = LinearSegmentedColormap.from_list("pixels", CONFIDENCE_RAMP)
     norm = LogNorm(0.5 / max(present.sum(), 1), max(counts.max(), 1) / max(present.sum(), 1))
     colour_bar(drawn, drawn.pcolormesh(*edges, shares, cmap=ramp, norm=norm), label="Share of pixels")
@@ -52,7 +52,7 @@ def plane(result: xr.Dataset | PathLike, *, ax: Axes | None = None) -> Axes:
             line = drawn.axvline(level, ymin=floor, color=colours[code], linestyle="--")
             entries.append((line, plain(f"Threshold for {name}")))
     drawn.set(xlim=(low, 1), ylim=(0, 1), xlabel="Confidence", ylabel="Credibility")
-    return keyed(drawn, entries, widen=ax is None, left=1.25)
+    return keyed(drawn, entries, widen=ax is None, gap=1)
 
 
 def tradeoff(model: Model | PathLike, *, ax: Axes | None = None) -> Axes:

@@ -40,7 +40,14 @@ def relevances(model: Model | PathLike, *, ax: Axes | None = None) -> Axes:
     """Each band's share of the learned metric."""
     model = load_model(model)
     ax, along = axes(ax, (7, 3)), BandAxis(model.bands)
-    ax.bar(along.places, model.relevances.values, along.bar_width, color=CLASS_COLOURS[0], linewidth=0)
+    ax.bar(
+        along.places,
+        model.relevances.values,
+        along.bar_width,
+        color=CLASS_COLOURS[0],
+        linewidth=0,
+        snap=False,
+    )
     along.label(ax, "Relevance")
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     return ax
@@ -60,7 +67,7 @@ def draw_explanation(ax: Axes, model: Model, explanation: Explanation) -> Entrie
     fits = {code: p for code, p in explanation.p_values.items() if np.isfinite(p)}
     for code in sorted(fits, key=lambda code: -fits[code])[:RIVALS]:
         line = along.line(ax, model.prototypes.values[explanation.nearest[code]], color=colours[code])
-        entries.append((line, plain(model.legend[code], 22)))
+        entries.append((line, plain(model.legend[code], 26)))
     along.label(ax, _units(model))
     return entries
 

@@ -127,33 +127,33 @@ def point(page, row, col, side):
     return box["x"] + (col + 0.5) * box["width"] / side, box["y"] + (row + 0.5) * box["height"] / side
 
 
-def test_sliders_clicks_and_zoom(browser, tmp_path, scene_path, labels_path, model, result):
+def test_sliders_clicks_and_zoom(browser, tmp_path, scene_path, mixed_up, doubter, doubts):
     from playwright.sync_api import expect
 
     shutil.copy(scene_path, tmp_path)
-    shutil.copy(labels_path, tmp_path)
+    shutil.copy(mixed_up, tmp_path)
     first = (
-        "result = hc.classify(scene, hc.train(scene, 'fields.gpkg'))\nexplorer = hc.explore(scene, result)"
+        "result = hc.classify(scene, hc.train(scene, 'mixed_up.gpkg'))\nexplorer = hc.explore(scene, result)"
     )
     second = "explorer.write('chosen.tif')\nprint(explorer.thresholds)"
     with notebook(browser, tmp_path, f"{OPENING}{first}\nexplorer", second) as page:
         np.testing.assert_array_equal(
-            drawn(page, "map", 64), expected(result, model, **vars(model.thresholds))
+            drawn(page, "map", 64), expected(doubts, doubter, **vars(doubter.thresholds))
         )
 
-        confidence = round(float(result["confidence"].median()), 3)
-        page.locator("input[type=number][name=min_confidence]").fill(str(confidence))
-        page.locator("input[type=number][name=min_confidence]").blur()
-        slide(page, "min_credibility", 0.25)
-        np.testing.assert_array_equal(drawn(page, "map", 64), expected(result, model, confidence, 0.25))
-        kept = ((result["confidence"] >= confidence) & (result["credibility"] >= 0.25)).values
+        confidence = round(float(doubts["confidence"].median()), 3)
+        slide(page, "min_confidence", confidence)
+        page.locator("input[type=number][name=min_credibility]").fill("0.25")
+        page.keyboard.press("Enter")
+        np.testing.assert_array_equal(drawn(page, "map", 64), expected(doubts, doubter, confidence, 0.25))
+        kept = ((doubts["confidence"] >= confidence) & (doubts["credibility"] >= 0.25)).values
         expect(page.locator(".kept")).to_have_text(f"{kept.mean():.1%} of the map kept")
         expect(page.locator(".error")).to_have_text(re.compile(r"expected error \d"))
 
-        row, col = np.argwhere(result["credibility"].values < 0.25)[40]
+        row, col = np.argwhere(doubts["credibility"].values < 0.25)[40]
         page.mouse.click(*point(page, row, col, 64))
         expect(page.locator(".verdict")).to_contain_text(f"Row {row}, column {col}. Rejected as unknown")
-        p_values = sorted(hc.explain(scene_path, model, row, col).p_values.values(), reverse=True)
+        p_values = sorted(hc.explain(scene_path, doubter, row, col).p_values.values(), reverse=True)
         shown = page.locator(".evidence td:nth-child(2)").all_inner_texts()
         np.testing.assert_allclose(np.array(shown, float), p_values, atol=1e-4)
         page.wait_for_function("document.querySelector('.evidence img').naturalWidth > 0")
