@@ -47,14 +47,16 @@ function shades(colours, count) {
   context.fillRect(0, 0, count, 1);
   return new Uint32Array(context.getImageData(0, 0, count, 1).data.buffer);
 }
-const solid = (hex) => new Uint32Array(Uint8Array.from([...hex.match(/\w\w/g), "ff"], (pair) => parseInt(pair, 16)).buffer)[0];
+const solid = (hex) =>
+  new Uint32Array(Uint8Array.from([...hex.match(/\w\w/g), "ff"], (pair) => parseInt(pair, 16)).buffer)[0];
 
 /** A part of the map at one resolution, with a picture of the scene and one of the map. */
 class Tile {
   constructor(sent) {
     const [height, width] = sent.shape;
     this.place = sent.place;
-    for (const name of ["classes", "confidence", "credibility"]) this[name] = new Uint16Array(bufferOf(sent[name]));
+    for (const name of ["classes", "confidence", "credibility"])
+      this[name] = new Uint16Array(bufferOf(sent[name]));
     this.scene = blank(width, height);
     const picture = new ImageData(new Uint8ClampedArray(bufferOf(sent.scene)), width, height);
     this.scene.getContext("2d").putImageData(picture, 0, 0);
@@ -81,12 +83,18 @@ class Panes {
   constructor(canvases, orientation, [, , width, height]) {
     Object.assign(this, { canvases, width, height, upright: new DOMMatrix([...orientation, 0, 0]) });
     this.sheet = Panes.box(this.upright, width, height);
-    for (const canvas of canvases) canvas.style.aspectRatio = clamp(this.sheet.width / this.sheet.height, 0.9, 2.5);
+    for (const canvas of canvases)
+      canvas.style.aspectRatio = clamp(this.sheet.width / this.sheet.height, 0.9, 2.5);
   }
 
   /** The box around a rectangle at the origin, once transformed. */
   static box(matrix, width, height) {
-    const corners = [[0, 0], [width, 0], [width, height], [0, height]];
+    const corners = [
+      [0, 0],
+      [width, 0],
+      [width, height],
+      [0, height],
+    ];
     return new DOMQuad(...corners.map(([x, y]) => matrix.transformPoint({ x, y }))).getBounds();
   }
 
@@ -116,7 +124,12 @@ class Panes {
 
   zoomBy(factor, x, y) {
     const zoom = clamp(this.zoom * factor, this.leastZoom, Math.max(MOST_ZOOM, this.leastZoom));
-    this.view.preMultiplySelf(new DOMMatrix().translate(x, y).scale(zoom / this.zoom).translate(-x, -y));
+    this.view.preMultiplySelf(
+      new DOMMatrix()
+        .translate(x, y)
+        .scale(zoom / this.zoom)
+        .translate(-x, -y),
+    );
     this.zoom = zoom;
   }
 
@@ -124,7 +137,10 @@ class Panes {
   get window() {
     const { clientWidth, clientHeight } = this.canvases[0];
     const { top, bottom, left, right } = Panes.box(this.view.inverse(), clientWidth, clientHeight);
-    const within = (low, high, size) => [clamp(Math.floor(low), 0, size - 1), clamp(Math.ceil(high), 1, size)];
+    const within = (low, high, size) => [
+      clamp(Math.floor(low), 0, size - 1),
+      clamp(Math.ceil(high), 1, size),
+    ];
     return [...within(top, bottom, this.height), ...within(left, right, this.width)];
   }
 
@@ -162,7 +178,10 @@ class Panes {
       context.setTransform(new DOMMatrix().scale(devicePixelRatio));
       context.beginPath();
       context.arc(x, y, Math.max(7, this.zoom), 0, 2 * Math.PI);
-      for (const [strokeStyle, lineWidth] of [["black", 4], ["white", 2]]) {
+      for (const [strokeStyle, lineWidth] of [
+        ["black", 4],
+        ["white", 2],
+      ]) {
         Object.assign(context, { strokeStyle, lineWidth }).stroke();
       }
     });
@@ -210,10 +229,14 @@ function coloursOf(layer, facts) {
 }
 
 function legendOf(layer, facts) {
-  const entries = [[swatch(facts.ambiguous), "ambiguous"], [swatch(facts.unknown), "unknown"]];
+  const entries = [
+    [swatch(facts.ambiguous), "ambiguous"],
+    [swatch(facts.unknown), "unknown"],
+  ];
   if (layer === "classes") entries.push(...facts.classes.map(({ colour, name }) => [swatch(colour), name]));
   const ramp = facts.ramps[layer];
-  if (ramp) entries.push([`${layer} ${ramp.low} `, swatch(`linear-gradient(90deg, ${ramp.colours})`, "10em"), "1"]);
+  if (ramp)
+    entries.push([`${layer} ${ramp.low} `, swatch(`linear-gradient(90deg, ${ramp.colours})`, "10em"), "1"]);
   return entries.map((parts) => element("span", {}, ...parts));
 }
 
@@ -227,7 +250,11 @@ function evidenceOf({ note, chart, p_values }, facts) {
   });
   const heading = element("tr", {}, element("th", {}, "Class"), element("th", { colSpan: 2 }, "p-value"));
   return [
-    element("img", { src, alt: "The pixel's spectrum and the nearest prototypes", onload: () => URL.revokeObjectURL(src) }),
+    element("img", {
+      src,
+      alt: "The pixel's spectrum and the nearest prototypes",
+      onload: () => URL.revokeObjectURL(src),
+    }),
     element("div", {}, element("table", {}, heading, ...rows)),
   ];
 }
@@ -252,14 +279,18 @@ function render({ model, el }) {
   find(".scene").title = facts.title;
   let layer, colours, resting;
 
-  const draw = () => panes.draw(tiles, control("opacity").value, control("swipe").value, model.get("_clicked"));
+  const draw = () =>
+    panes.draw(tiles, control("opacity").value, control("swipe").value, model.get("_clicked"));
   const paint = () => {
     const scale = control("rejections").checked ? facts.steps : 0;
     const confidence = model.get("min_confidence");
     const style = {
       layer,
       colours,
-      confidences: Float64Array.of(0, ...facts.classes.map(({ threshold }) => scale * (confidence ?? threshold))),
+      confidences: Float64Array.of(
+        0,
+        ...facts.classes.map(({ threshold }) => scale * (confidence ?? threshold)),
+      ),
       credibility: scale * model.get("min_credibility"),
       ambiguous: solid(facts.ambiguous),
       unknown: solid(facts.unknown),
@@ -314,7 +345,9 @@ function render({ model, el }) {
   });
   follow(["_clicked"], draw);
   follow(["_verdict"], () => (find(".verdict").textContent = model.get("_verdict")));
-  follow(["_evidence"], () => find(".evidence").replaceChildren(...evidenceOf(model.get("_evidence"), facts)));
+  follow(["_evidence"], () =>
+    find(".evidence").replaceChildren(...evidenceOf(model.get("_evidence"), facts)),
+  );
 
   const sizes = new ResizeObserver(() => {
     if (!find(".scene").clientWidth) return; // in a hidden tab

@@ -60,8 +60,10 @@ class Explorer(anywidget.AnyWidget):
             if model is not None:
                 raise
             self._no_model = str(error)
-        small = self._source[LAYERS[0]].size <= HELD_PIXELS
-        self._layers = self._source[list(LAYERS)].compute() if small else self._source
+        # The map's own rejections are never read, so `write` may replace the file that is being explored.
+        self._layers = self._source.assign(rejected=self._source["class"])
+        if self._layers["class"].size <= HELD_PIXELS:
+            self._layers = self._layers[list(LAYERS)].compute()
         self._whole = View.of(self._layers, size=SIZE)
         self._pixel: View | None = None
         self._p_values: dict[int, float] = {}

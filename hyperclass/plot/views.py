@@ -10,7 +10,7 @@ from affine import Affine
 from ..errors import InputError, listing
 from ..files import PathLike
 from ..grid import Grid
-from ..output import open_map, scene_of
+from ..output import open_map, read_layers, scene_of
 from ..results import LAYERS, MapInfo
 from ..scenes import colour_bands, open_scene, preview, stretch
 
@@ -57,9 +57,8 @@ class View:
         result = checked_result(source)
         grid = Grid.of(result).window(rows, cols)
         step = step_for(grid.shape, size)
-        y, x = (slice(span.start, span.stop, step) for span in (rows, cols))
-        thin = result[list(LAYERS)].isel(y=y, x=x).transpose("y", "x").compute()
-        return cls(grid, step, MapInfo.of(result), *(thin[name].values for name in LAYERS))
+        layers = read_layers(result, *(slice(span.start, span.stop, step) for span in (rows, cols)))
+        return cls(grid, step, MapInfo.of(result), *layers)
 
     @property
     def class_numbers(self) -> np.ndarray:
@@ -125,10 +124,12 @@ class Backdrop:
         values = values[:, (rows[:, None] - rows.min()) // spacing, (cols - cols.min()) // spacing]
         if self._limits is None:
             self._limits = stretch(values).astype(np.float32)
-        low, high = self._limits.T[:, :, None, None]
-        shades = np.nan_to_num((values - low) / (high - low)).clip(0, 1) ** GAMMA
-        opaque = np.isfinite(values).all(axis=0)
-        return np.dstack([(255 * part + 0.5).astype(np.uint8) for part in (*shades, opaque)])
+        channels = [_bytes(band, *limits) for band, limits in zip(values, self._limits, strict=True)]
+        return np.dstack([*channels, np.isfinite(values).all(axis=0) * np.uint8(255)])
+
+
+def _bytes(band: np.ndarray, low: float, high: float) -> np.ndarray:
+    return (255 * np.nan_to_num((band - low) / (high - low)).clip(0, 1) ** GAMMA + 0.5).astype(np.uint8)
 
 
 def upright(grid: Grid) -> Affine:

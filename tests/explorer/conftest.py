@@ -6,9 +6,9 @@ import hyperclass as hc
 
 @pytest.fixture(scope="session")
 def mixed_up(scene_path):
-    """Labels of which three are wrong, so that confidence varies and there are errors to expect."""
+    """Labels of which a quarter are wrong, so that confidence varies and there are errors to expect."""
     labels, path = cases.polygons(), scene_path.with_name("mixed_up.gpkg")
-    labels.loc[:2, "class"] = labels["class"][:3] % 3 + 1
+    labels.loc[::4, "class"] = labels["class"][::4] % 3 + 1
     labels.to_file(path)
     return path
 

@@ -141,7 +141,7 @@ def test_sliders_clicks_and_zoom(browser, tmp_path, scene_path, mixed_up, doubte
             drawn(page, "map", 64), expected(doubts, doubter, **vars(doubter.thresholds))
         )
 
-        confidence = round(float(doubts["confidence"].median()), 3)
+        confidence = round(float(doubts["confidence"].mean()), 3)
         slide(page, "min_confidence", confidence)
         page.locator("input[type=number][name=min_credibility]").fill("0.25")
         page.keyboard.press("Enter")

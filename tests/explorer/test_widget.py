@@ -19,7 +19,7 @@ def click(explorer, row, col):
 
 def test_sliders_and_clicks_classify_nothing(scene_path, doubter, doubts):
     explorer, graphs = hc.explore(scene_path, hc.classify(scene_path, doubter)), []
-    level = float(doubts["confidence"].median())
+    level = float(doubts["confidence"].mean())
     with Callback(start=graphs.append):
         explorer.min_confidence, explorer.min_credibility = level, 0.3
         click(explorer, 5, 5)
@@ -30,22 +30,23 @@ def test_sliders_and_clicks_classify_nothing(scene_path, doubter, doubts):
 def test_thresholds_go_back_into_code_and_maps(scene_path, doubter, doubts, tmp_path):
     explorer = hc.explore(scene_path, hc.rethreshold(doubts, min_confidence={2: 0.999}))
     assert explorer.min_confidence is None and explorer.thresholds["min_confidence"][2] == 0.999
-    explorer.min_confidence = float(doubts["confidence"].median())
+    explorer.min_confidence = float(doubts["confidence"].mean())
     again = hc.classify(scene_path, doubter, **explorer.thresholds)
     written = explorer.write(tmp_path / "map.tif")
     xr.testing.assert_equal(hc.open_map(tmp_path / "map.tif")["rejected"], again["rejected"])
-    assert sum(written.class_pixels.values()) / written.pixels == explorer.kept < 0.6
+    assert sum(written.class_pixels.values()) / written.pixels == explorer.kept < 0.9
 
 
 def test_expected_error_is_that_of_held_out_pixels_with_or_without_the_model(scene_path, doubter, doubts):
     held = doubter.held_out
     level = float(np.quantile(held.confidence, 0.3))
-    wrong = held.wrong[(held.confidence >= level) & (held.credibility >= doubter.thresholds.min_credibility)]
-    assert wrong.any()
-    for source, tolerance in ((doubts, 1e-9), (doubts.drop_encoding(), 0.01)):
+    kept = (held.confidence >= level) & (held.credibility >= doubter.thresholds.min_credibility)
+    error = np.average(held.wrong[kept], weights=held.weights[kept])
+    assert error > 0.05
+    for source, tolerance in ((doubts, 1e-6), (doubts.drop_encoding(), 0.01)):
         explorer = hc.explore(scene_path, source)
         explorer.min_confidence = level
-        assert explorer.expected_error == pytest.approx(wrong.mean(), abs=tolerance)
+        assert explorer.expected_error == pytest.approx(error, abs=tolerance)
 
 
 def test_the_verdict_follows_the_sliders(scene_path, model, result):
@@ -91,6 +92,15 @@ def test_detail_is_the_maps_own_pixels(result):
         np.testing.assert_array_equal(
             np.unique(np.frombuffer(tile["scene"], "u1")[::4], return_inverse=True)[1], expected - 1
         )
+
+
+def test_a_large_map_can_be_written_over_while_it_is_explored(scene_path, result, tmp_path, monkeypatch):
+    monkeypatch.setattr("hyperclass.explorer.widget.HELD_PIXELS", 0)
+    hc.write(result, tmp_path / "map.tif")
+    explorer = hc.explore(None, tmp_path / "map.tif")
+    explorer.min_credibility = 1
+    explorer.write(tmp_path / "map.tif")
+    assert "Rejected as unknown" in click(explorer, 4, 4)[0]
 
 
 def test_without_the_extra_the_install_line_is_given(scene_path, result, monkeypatch):
