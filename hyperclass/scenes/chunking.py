@@ -43,13 +43,3 @@ def chunk_shape(values: CubeReader, halo: int = 0) -> tuple[int, int]:
     ):  # little is read twice for the sake of whole tiles
         rows -= rows % TILE
     return rows, cols
-
-
-def spans(span: slice, size: int, origin: int = 0) -> list[slice]:
-    """Cut a slice wherever `origin` plus its numbers pass a multiple of `size`."""
-    pieces, start = [], span.start
-    while start < span.stop:
-        stop = min(((start + origin) // size + 1) * size - origin, span.stop)
-        pieces.append(slice(start, stop, span.step))
-        start += -(-(stop - start) // span.step) * span.step
-    return pieces

@@ -2,8 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
-from functools import partial
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, product
 from typing import Any, NamedTuple
 
 import dask.array as da
@@ -71,12 +70,11 @@ def _array(values: CubeReader, *, decoded: bool, halo: int = 0) -> tuple[da.Arra
         ]
         for sizes in cores
     )
-    read = partial(_read, values, decoded)
-    graph = {
-        (name, 0, i, j): (read, rows, cols) for i, rows in enumerate(down) for j, cols in enumerate(across)
-    }
+    reader = f"reader-{name}"  # a key of its own, so that it travels to a cluster once
+    windows = product(enumerate(down), enumerate(across))
+    graph: dict = {(name, 0, i, j): (_read, reader, decoded, rows, cols) for (i, rows), (j, cols) in windows}
     chunks = values.shape[:1], *(tuple(span.stop - span.start for span in spans) for spans in (down, across))
-    return da.Array(graph, name, chunks, meta=meta), cores
+    return da.Array(graph | {reader: values}, name, chunks, meta=meta), cores
 
 
 def _read(values: CubeReader, decoded: bool, rows: slice, cols: slice) -> np.ndarray:

@@ -91,16 +91,11 @@ def stretch(values: np.ndarray) -> np.ndarray:
     pixels = pixels[:, np.isfinite(pixels).all(axis=0)].astype(float)
     if not pixels.size:
         return np.tile([0.0, 1.0], (len(values), 1))
-    low, high = np.percentile(pixels[:, _ground(pixels)], [2, 98], axis=1)
+    low, high = np.percentile(pixels[:, ~_cloudy(pixels)], [2, 98], axis=1)
     return np.column_stack([low, np.where(high > low, high, low + 1)])
 
 
-def _ground(pixels: np.ndarray) -> np.ndarray:
-    """Leave out cloud: it is far brighter than dark ground in every band, even where it covers most."""
-    brightness = pixels.min(axis=0)
-    darkest, dark = np.percentile(brightness, [1, 25])
-    return (
-        brightness <= dark + max(3 * abs(dark), 8 * (dark - darkest))
-        if dark > darkest
-        else brightness < np.inf
-    )
+def _cloudy(pixels: np.ndarray) -> np.ndarray:
+    """Cloud is white, and far brighter than the darkest quarter of the scene even where it covers most."""
+    dimmest = pixels.min(axis=0)
+    return (dimmest > 4 * abs(np.percentile(dimmest, 25))) & (dimmest > 0.8 * pixels.max(axis=0))

@@ -3,18 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice, product
-from math import prod
 from typing import Any
 
 import numpy as np
 from dask.system import CPU_COUNT
 
-from .chunking import chunk_shape, spans
+from .chunking import chunk_shape
 from .cube import FLOAT, Cube, CubeReader
 from .lazy import encode
 from .opening import cube_of
 from .readers.arrays import DaskReader
-from .readers.base import extent
+from .readers.base import extent, place, spans
 
 PROBE_PIXELS = 4096
 ENOUGH_PIXELS = 256  # a probe looks further until it has this many
@@ -67,9 +66,7 @@ def read_spaced(cube: Cube, indices: Sequence[int] | None, rows: slice, cols: sl
     out = np.empty((values.shape[0], *extent(rows, cols)), FLOAT)
 
     def fetch(window: tuple[slice, slice]) -> None:
-        block = values.encoding.decode(values.whole(*window))
-        top, left = (window[0].start - rows.start) // rows.step, (window[1].start - cols.start) // cols.step
-        out[:, top : top + block.shape[1], left : left + block.shape[2]] = block
+        out[:, *place(window, rows, cols)] = values.encoding.decode(values.whole(*window))
 
     # A reader may have to fetch every band to give a few, so pieces are sized for all of them.
     height, width = chunk_shape(CubeReader(cube))
@@ -108,7 +105,7 @@ def sample(cube: Cube, indices: Sequence[int] | None = None) -> np.ndarray:
 def _looks(values: CubeReader) -> Iterator[list[np.ndarray]]:
     """Ever closer looks at the scene, the first of which nearly always suffices."""
     cube, (_, height, width) = values.cube, values.shape
-    if prod(values.shape) * values.dtype.itemsize <= SMALL_BYTES:
+    if len(cube.channels) * height * width * values.dtype.itemsize <= SMALL_BYTES:
         whole = read_spaced(cube, values.indices, slice(None), slice(None)).reshape(values.shape[0], -1)
         whole = whole[:, ~np.isnan(whole).all(axis=0)]
         yield [whole[:, :: max(1, whole.shape[1] // (4 * PROBE_PIXELS)) | 1]]
@@ -125,9 +122,10 @@ def _looks(values: CubeReader) -> Iterator[list[np.ndarray]]:
         at_once = int(np.clip(len(down) * len(across_all) // 32, 2, 16))
 
         def fetch(window: tuple[slice, slice]) -> np.ndarray:
-            block = values.whole(*window)
-            step = max(1, int((block[0].size * at_once / PROBE_PIXELS) ** 0.5))
-            return values.encoding.decode(block[:, ::step, ::step])
+            step = max(1, int((prod(extent(*window)) * at_once / PROBE_PIXELS) ** 0.5))
+            return values.encoding.decode(
+                values.whole(*(slice(span.start, span.stop, step) for span in window))
+            )
 
         while batch := list(islice(windows, at_once)):
             yield _in_threads(fetch, batch)

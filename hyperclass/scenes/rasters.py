@@ -22,6 +22,7 @@ from .cube import Channel, Cube, Facts
 from .masks import Beyond, Blank
 from .readers.base import Reader
 from .readers.gdal import GdalMaskReader, GdalReader, environment
+from .readers.tiff import TiffReader
 from .wavelengths import in_names, labels, number_list, with_wavelengths
 
 
@@ -74,7 +75,9 @@ def _cube(path: str, dataset: DatasetReader) -> Cube:
     rgb = tuple(colours[c] for c in (ColorInterp.red, ColorInterp.green, ColorInterp.blue) if c in colours)
     facts = Facts(name, dataset.driver, dataset.units[0] or "", files=(path, *dataset.files), rgb=rgb)
     grid = Grid(dataset.height, dataset.width, dataset.transform, dataset.crs)
-    cube = _with_spectrum(Cube(GdalReader(path, dataset), grid, channels, facts), dataset)
+    plain = dataset.driver == "GTiff" and "COMPRESSION" not in dataset.tags(ns="IMAGE_STRUCTURE")
+    reader = (TiffReader.if_plain(path) if plain else None) or GdalReader(path, dataset)
+    cube = _with_spectrum(Cube(reader, grid, channels, facts), dataset)
     if dataset.driver == "ENVI":
         cube = envi.complete(cube, path, dataset.tags(ns="ENVI"))
     if dataset.driver == "VRT":

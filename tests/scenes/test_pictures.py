@@ -42,6 +42,13 @@ def test_clouds_do_not_ruin_the_stretch(cloudy_rows):
     assert scenes.stretch(values) == pytest.approx(clear, abs=0.015)
 
 
+def test_land_beside_a_wide_sea_is_not_taken_for_cloud():
+    values = np.where(
+        np.arange(64)[:, None] < 40, np.float32(0.01), cases.cube()[:3, :1, :8].mean(2, keepdims=True)
+    )
+    assert scenes.stretch(values)[:, 1] == pytest.approx(cases.SPECTRA[1][:3], abs=0.03)
+
+
 @pytest.mark.parametrize("profile", [{}, {"tiled": True, "compress": "packbits"}])
 def test_a_probe_finds_the_little_data_there_is(tmp_path, profile):
     values = np.zeros((3, 2000, 2000), "uint8")

@@ -85,6 +85,27 @@ def test_opening_computes_nothing_and_imports_little(scene_path):
     assert not {"sklearn", "geopandas", "matplotlib", "h5py"} & set(modules)
 
 
+def test_blocks_in_any_order_or_absent(tmp_path):
+    places = np.random.default_rng(0).permutation(list(np.ndindex(6, 4, 4))).tolist()
+    for count in (96, 90):
+        expected = np.zeros_like(STORED[:, :60, :50])
+        profile = {"count": 6, "height": 60, "width": 50, "dtype": "int16", "transform": cases.TRANSFORM}
+        with rasterio.open(
+            path := tmp_path / f"{count}.tif", "w", sparse_ok=True, **profile, **LAYOUTS["tiled"]
+        ):
+            pass
+        for band, row, col in places[:count]:
+            rows, cols = slice(16 * row, min(16 * row + 16, 60)), slice(16 * col, min(16 * col + 16, 50))
+            with rasterio.open(path, "r+") as dataset:
+                dataset.write(
+                    STORED[band, rows, cols],
+                    band + 1,
+                    window=((rows.start, rows.stop), (cols.start, cols.stop)),
+                )
+            expected[band, rows, cols] = STORED[band, rows, cols]
+        assert_array_equal(open_scene(path, chunks=25), expected)
+
+
 def test_nan_and_infinity_are_missing(tmp_path):
     values = cases.cube()
     values[2, 0, :3] = np.nan, np.inf, -np.inf
@@ -222,7 +243,7 @@ def test_what_is_no_scene_is_named(tmp_path, name, content, message):
 
 def test_too_many_bands_are_refused(tmp_path):
     with pytest.raises(InputError, match="5,000 bands, and the limit is 4,096"):
-        open_scene(cases.write_raster(tmp_path / "a.tif", np.zeros((5000, 1, 1), "uint8")))
+        open_scene(products.envi(tmp_path / "a", np.zeros((5000, 1, 1))))
 
 
 @pytest.mark.parametrize(

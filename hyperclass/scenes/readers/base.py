@@ -20,7 +20,10 @@ class Reader(ABC):
 
     @abstractmethod
     def read(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
-        """Values (band, y, x) with any strides. Slices are in bounds, and state start, stop and step."""
+        """Values (band, y, x) with any strides. They may be a read-only view of the file.
+
+        The slices are in bounds, and state start, stop and step.
+        """
 
 
 class FileReader(Reader):
@@ -54,15 +57,33 @@ def extent(rows: slice, cols: slice) -> tuple[int, int]:
     return len(numbers(rows)), len(numbers(cols))
 
 
+def spans(span: slice, size: int, origin: int = 0) -> list[slice]:
+    """Cut a slice wherever `origin` plus its numbers pass a multiple of `size`."""
+    pieces, start = [], span.start
+    while start < span.stop:
+        stop = min(((start + origin) // size + 1) * size - origin, span.stop)
+        pieces.append(slice(start, stop, span.step))
+        start += -(-(stop - start) // span.step) * span.step
+    return pieces
+
+
+def place(piece: tuple[slice, slice], rows: slice, cols: slice) -> list[slice]:
+    """Where a piece that `spans` cut belongs in the values of the whole window."""
+    starts = [
+        (part.start - whole.start) // whole.step for part, whole in zip(piece, (rows, cols), strict=True)
+    ]
+    return [slice(start, start + size) for start, size in zip(starts, extent(*piece), strict=True)]
+
+
 def runs(bands: Sequence[int]) -> list[tuple[int, int]]:
     """Where each stretch of consecutive numbers starts and stops."""
     return list(pairwise([0, *(np.flatnonzero(np.diff(bands) != 1) + 1).tolist(), len(bands)]))
 
 
-def take(values: np.ndarray, bands: Sequence[int], *, copy: bool = False) -> np.ndarray:
+def take(values: np.ndarray, bands: Sequence[int]) -> np.ndarray:
     """`values[bands]` in the same memory order. Copying run by run is many times faster than indexing."""
     stretches = runs(bands)
-    if len(stretches) == 1 and values.dtype.isnative and not copy:
+    if len(stretches) == 1 and values.dtype.isnative and values.flags.aligned:
         return values[bands[0] : bands[-1] + 1]
     out = np.empty_like(values, values.dtype.newbyteorder("="), shape=(len(bands), *values.shape[1:]))
     for start, stop in stretches:

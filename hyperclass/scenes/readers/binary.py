@@ -11,6 +11,13 @@ from .. import paths
 from .base import FileReader, take
 
 
+def check_size(path: str, needed: int) -> None:
+    if (size := Path(path).stat().st_size) < needed:
+        raise InputError(
+            f"{path} has {size:,} bytes, but its header describes {needed:,}. {paths.REDOWNLOAD}"
+        )
+
+
 class BinaryReader(FileReader):
     """`axes` names the stored axes in order: "byx" is band-sequential, "ybx" by line and "yxb" by pixel."""
 
@@ -22,11 +29,7 @@ class BinaryReader(FileReader):
         self.order = [axes.index(axis) for axis in "byx"]
         count, height, width = (stored_shape[axis] for axis in self.order)
         self.shape, self.dtype, self.block = (count, height, width), dtype.newbyteorder("="), (1, width)
-        size, needed = Path(path).stat().st_size, offset + prod(stored_shape) * dtype.itemsize
-        if size < needed:
-            raise InputError(
-                f"{path} has {size:,} bytes, but its header describes {needed:,}. {paths.REDOWNLOAD}"
-            )
+        check_size(path, offset + prod(stored_shape) * dtype.itemsize)
 
     def mapped(self) -> np.ndarray:
         """The whole cube (band, y, x). Mapped anew each time, so that pages once read leave memory again."""
@@ -34,4 +37,4 @@ class BinaryReader(FileReader):
         return np.asarray(stored).transpose(self.order)
 
     def fetch(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
-        return take(self.mapped()[:, rows, cols], bands, copy=True)
+        return take(self.mapped()[:, rows, cols], bands)

@@ -6,18 +6,16 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 import rasterio
-from rasterio.enums import Interleaving
 from rasterio.errors import NotGeoreferencedWarning
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from .. import paths
-from .base import FileReader, extent, numbers, take
+from .base import FileReader, extent, numbers, place, spans
 
 CACHE_BYTES = 64 * 2**20
 SETTINGS = {"GDAL_ERROR_ON_LIBJPEG_WARNING": True, "VRT_SHARED_SOURCE": False}
@@ -52,6 +50,8 @@ class _Handles(threading.local):
 
 
 class GdalReader(FileReader):
+    compressed = True
+
     def __init__(self, path: str, dataset: DatasetReader) -> None:
         super().__init__(path)
         self.shape = dataset.count, dataset.height, dataset.width
@@ -59,9 +59,7 @@ class GdalReader(FileReader):
         self.dtype = np.result_type(*set(self.dtypes))
         self.block = dataset.block_shapes[0]
         self.local_tiff = dataset.driver == "GTiff" and not paths.is_url(path)
-        self.compressed = not self.local_tiff or "COMPRESSION" in dataset.tags(ns="IMAGE_STRUCTURE")
-        self.by_pixel = not self.compressed and dataset.interleaving == Interleaving.pixel
-        self.use_overviews = self.compressed and bool(dataset.overviews(1))
+        self.use_overviews = bool(dataset.overviews(1))
         self.handles = _Handles()
 
     def fetch(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
@@ -69,20 +67,14 @@ class GdalReader(FileReader):
             if rows.step == cols.step == 1 or self.use_overviews:
                 return self._window(dataset, bands, rows, cols)
             out = np.empty((len(bands), *extent(rows, cols)), self.dtype)
-            height = 1 if rows.step >= 16 and not self.compressed else max(self.block[0], 256)
-            done, all_cols = 0, slice(cols.start, cols.stop, 1)
-            for _, group in groupby(numbers(rows), lambda row: row // height):
-                strip = list(group)
-                values = self._window(dataset, bands, slice(strip[0], strip[-1] + 1, 1), all_cols)
-                out[:, done : done + len(strip)] = values[:, :: rows.step, :: cols.step]
-                done += len(strip)
+            for strip in spans(rows, self.block[0] if rows.step > self.block[0] else max(self.block[0], 256)):
+                every_row = slice(strip.start, numbers(strip)[-1] + 1, 1)
+                values = self._window(dataset, bands, every_row, slice(cols.start, cols.stop, 1))
+                out[:, *place((strip, cols), rows, cols)] = values[:, :: rows.step, :: cols.step]
             return out
 
     def _window(self, dataset: DatasetReader, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
-        window, count = _window(rows, cols), self.shape[0]
-        if self.by_pixel and len(bands) > count // 8:  # in the file's own order, reading is a plain copy
-            out = np.empty((*extent(rows, cols), count), self.dtype).transpose(2, 0, 1)
-            return take(dataset.read(window=window, out=out), bands)
+        window = _window(rows, cols)
         out = np.empty((len(bands), *extent(rows, cols)), self.dtype)
         if len(set(self.dtypes)) == 1:
             return dataset.read([band + 1 for band in bands], window=window, out=out)
@@ -93,9 +85,9 @@ class GdalReader(FileReader):
     @contextmanager
     def _dataset(self) -> Iterator[DatasetReader]:
         if self.local_tiff:
-            # It opens in a moment, and closing it frees its buffers and its mapping into memory.
+            # It opens in a moment, and closing it frees buffers as large as its blocks.
             with (
-                environment(self.path, GTIFF_VIRTUAL_MEM_IO=True, GDAL_DISABLE_READDIR_ON_OPEN=True),
+                environment(self.path, GDAL_DISABLE_READDIR_ON_OPEN=True),
                 rasterio.open(self.path, driver="GTiff", GEOREF_SOURCES="NONE") as dataset,
             ):
                 yield dataset
@@ -111,7 +103,6 @@ class GdalMaskReader(GdalReader):
     def __init__(self, path: str, dataset: DatasetReader) -> None:
         super().__init__(path, dataset)
         self.shape, self.dtype = (1, *self.shape[1:]), np.dtype("uint8")
-        self.compressed = True
 
     def _window(self, dataset: DatasetReader, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
         return dataset.read_masks([1], window=_window(rows, cols), out_shape=(1, *extent(rows, cols)))

@@ -1,0 +1,76 @@
+"""An uncompressed TIFF, mapped into memory. For a cube, that takes a fraction of the time GDAL needs."""
+
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import tifffile
+
+from .base import FileReader, extent, place, spans, take
+from .binary import check_size
+
+_PLAIN_COLOURS = (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.PALETTE)
+
+
+class TiffReader(FileReader):
+    @classmethod
+    def if_plain(cls, path: str) -> Self | None:
+        """None unless the file is on disk and holds every block in whole bytes."""
+        if not Path(path).is_file():
+            return None
+        try:
+            with tifffile.TiffFile(path) as file:
+                page = file.pages.first
+                whole_bytes = page.dtype is not None and page.bitspersample == 8 * page.dtype.itemsize
+                plain = page.compression == 1 and page.photometric in _PLAIN_COLOURS and page.fillorder == 1
+                present = len(page.dataoffsets) == np.prod(page.chunked) and all(page.dataoffsets)
+                return cls(path, page, file.byteorder) if whole_bytes and plain and present else None
+        except tifffile.TiffFileError:
+            return None
+
+    def __init__(self, path: str, page: tifffile.TiffPage, byte_order: str) -> None:
+        super().__init__(path)
+        count, height, width = self.shape = page.samplesperpixel, page.imagelength, page.imagewidth
+        self.dtype = np.dtype(page.dtype).newbyteorder("=")
+        self.stored_dtype = np.dtype(byte_order + self.dtype.char)
+        self.block = (page.tilelength, page.tilewidth) if page.is_tiled else (1, width)
+        rows, cols = self.block if page.is_tiled else (min(page.rowsperstrip, height), width)
+        self.by_pixel = page.planarconfig == tifffile.PLANARCONFIG.CONTIG
+        pixel = self.dtype.itemsize * (count if self.by_pixel else 1)
+        self.strides = cols * pixel, pixel
+        offsets = np.array(page.dataoffsets).reshape(-1, -(-height // rows), -(-width // cols))
+        check_size(path, int((offsets.ravel() + page.databytecounts).max()))
+        if not page.is_tiled and (np.diff(offsets, axis=1) == rows * cols * pixel).all():
+            offsets, rows = offsets[:, :1], height  # strips that follow one another are one block
+        self.offsets, self.stored_block = offsets, (rows, cols)
+
+    def fetch(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
+        file = np.memmap(self.path, mode="r")  # anew each time, so that pages once read leave memory again
+        pieces = list(product(spans(rows, self.stored_block[0]), spans(cols, self.stored_block[1])))
+        first = self._piece(file, bands, *pieces[0])
+        if len(pieces) == 1:
+            return first
+        order = (1, 2, 0) if self.by_pixel and len(bands) > self.shape[0] / 2 else (0, 1, 2)
+        shape = np.take((len(bands), *extent(rows, cols)), order)
+        out = np.empty(shape, self.dtype).transpose(np.argsort(order))
+        for piece in pieces:
+            values = first if piece is pieces[0] else self._piece(file, bands, *piece)
+            out[:, *place(piece, rows, cols)] = values
+        return out
+
+    def _piece(self, file: np.ndarray, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
+        """A window that lies within one block."""
+        (down, top), (across, left) = map(divmod, (rows.start, cols.start), self.stored_block)
+        starts = self.offsets[:, down, across] + top * self.strides[0] + left * self.strides[1]
+        strides = self.strides[0] * rows.step, self.strides[1] * cols.step
+        shape, steps = extent(rows, cols), np.diff(starts)
+        if not self.by_pixel and (steps != steps[:1]).any():
+            planes = [np.ndarray(shape, self.stored_dtype, file, starts[band], strides) for band in bands]
+            return np.array(planes, self.dtype)
+        between = steps[0] if len(steps) else self.dtype.itemsize
+        return take(
+            np.ndarray((self.shape[0], *shape), self.stored_dtype, file, starts[0], (between, *strides)),
+            bands,
+        )
