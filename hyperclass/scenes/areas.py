@@ -15,6 +15,7 @@ from .cube import Cube, CubeReader
 from .masks import Flags, Polygons
 from .placing import overlap, placed
 from .rasters import quality_layer
+from .sources import resolve
 from .xarrays import from_xarray
 
 VECTOR_SUFFIXES = (".gpkg", ".shp", ".zip", ".geojson", ".json", ".kml", ".kmz", ".fgb", ".parquet", ".gml")
@@ -60,7 +61,7 @@ def hide(cube: Cube, mask: Any) -> Cube:
     """Leave out the pixels inside polygons, or those where a raster or an array is true or non-zero."""
     is_path = isinstance(mask, str | os.PathLike)
     if is_path and not os.fspath(mask).partition("|")[0].lower().endswith(VECTOR_SUFFIXES):
-        layer = quality_layer(str(Path(mask).expanduser()))
+        layer = quality_layer(resolve(mask)[0])
     elif isinstance(mask, xr.DataArray) and set(mask.coords) & {"x", "col", "xc", "lon", "longitude"}:
         layer = from_xarray(mask)
     elif isinstance(mask, np.ndarray | xr.DataArray | list):

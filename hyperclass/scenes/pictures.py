@@ -98,4 +98,4 @@ def stretch(values: np.ndarray) -> np.ndarray:
 def _cloudy(pixels: np.ndarray) -> np.ndarray:
     """Cloud is white, and far brighter than the darkest quarter of the scene even where it covers most."""
     dimmest = pixels.min(axis=0)
-    return (dimmest > 4 * abs(np.percentile(dimmest, 25))) & (dimmest > 0.8 * pixels.max(axis=0))
+    return (dimmest > 4 * abs(np.percentile(dimmest, 25))) & (dimmest > 0.65 * pixels.max(axis=0))

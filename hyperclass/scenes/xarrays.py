@@ -101,23 +101,22 @@ def _is_time(layer: xr.DataArray, dim: Hashable) -> bool:
 
 
 def _bands(layer: xr.DataArray, dims: list[Hashable], prefix: str, name: str) -> list[Band]:
-    dates: list[str | None] = [None]
+    """`prefix` is the variable's name, where that is needed to tell bands apart."""
+    dates: list[str] = []
     if dims and _is_time(layer, dims[0]):
         time, *dims = dims
-        dates = [*date_labels(layer[time].values)] if layer.sizes[time] > 1 else dates
-    if len(dims) == 1:
-        bands = list(_along(layer, dims[0], name))
-    elif dims:
-        bands = [Band(" ".join(map(str, place))) for place in product(*(layer[dim].values for dim in dims))]
-    else:
-        label = layer["band"].item() if "band" in layer.coords and not prefix else prefix or 1
-        bands, prefix = (
-            list(in_nanometres(Bands([Band(label)]), *_spectrum(layer.attrs, layer.attrs), name)),
-            "",
+        dates = date_labels(layer[time].values) if layer.sizes[time] > 1 else []
+    if len(dims) > 1:
+        bands = Bands(
+            Band(" ".join(map(str, place))) for place in product(*(layer[dim].values for dim in dims))
         )
-    if prefix:
-        bands = [Band(f"{prefix} {band.label}", band.wavelength, band.fwhm) for band in bands]
-    return [band.on(date) if date else band for date in dates for band in bands]
+    elif dims or ("band" in layer.coords and not prefix):
+        bands = _along(layer, dims[0] if dims else "band", name)
+    else:
+        bands = in_nanometres(Bands([Band(prefix or 1)]), *_spectrum(layer.attrs, layer.attrs), name)
+    if prefix and dims:
+        bands = Bands(replace(band, label=f"{prefix} {band.label}") for band in bands)
+    return [band.on(date) for date in dates for band in bands] or list(bands)
 
 
 def date_labels(times: np.ndarray) -> list[str]:
@@ -131,20 +130,20 @@ def date_labels(times: np.ndarray) -> list[str]:
 
 
 def _along(layer: xr.DataArray, dim: Hashable, name: str) -> Bands:
-    coords = {str(key).lower(): coord for key, coord in layer.coords.items() if coord.dims == (dim,)}
-    values = layer[dim].values
-    numbered = dim in layer.coords and values.dtype.kind in "iu" and not str(dim).startswith("wavelength")
-    own = (
-        values.tolist()
-        if numbered
-        else labels([str(v) if values.dtype.kind in "UO" else None for v in values])
-    )
-    bands = Bands((_as_in_file(layer, values.tolist()) if numbered else []) or map(Band, own))
-    bands = in_nanometres(bands, *_spectrum(coords, layer.attrs), name)
+    coords = {str(key).lower(): coord for key, coord in layer.coords.items() if coord.dims == layer[dim].dims}
+    values = np.atleast_1d(layer[dim].values)
     if "date" in coords and dim == "band":  # a stack that open_scene made
-        dated = zip(bands, values.tolist(), coords["date"].values, strict=True)
-        return Bands(replace(band, label=label, date=str(date)) for band, label, date in dated)
-    return bands
+        dated = zip(values.tolist(), np.atleast_1d(coords["date"]), strict=True)
+        bands = Bands(Band(label, date=str(date)) for label, date in dated)
+    elif dim in layer.coords and values.dtype.kind in "iu" and not str(dim).startswith("wavelength"):
+        bands = Bands(_as_in_file(layer, values.tolist()) or map(Band, values.tolist()))
+    else:
+        bands = Bands(
+            map(Band, labels([str(value) if values.dtype.kind in "UO" else None for value in values]))
+        )
+    if values.dtype.kind == "f" and not np.array_equal(values, np.arange(len(values)) + values[0]):
+        coords.setdefault("wavelength", layer[dim])
+    return in_nanometres(bands, *_spectrum(coords, layer.attrs), name)
 
 
 def _spectrum(found: Any, attrs: dict) -> tuple[Any, Any, str | None]:
@@ -164,9 +163,8 @@ def _as_in_file(layer: xr.DataArray, numbers: list[int]) -> list[Band]:
         bands = list(open_raster(source).bands)
     elif isinstance(names, tuple | list):
         bands = [Band(label) for label in labels(names)]
-    return (
-        [bands[number - 1] for number in numbers] if 1 <= min(numbers) <= max(numbers) <= len(bands) else []
-    )
+    from_one_file = len(set(numbers).intersection(range(1, len(bands) + 1))) == len(numbers)
+    return [bands[number - 1] for number in numbers] if from_one_file else []
 
 
 def _rules(layer: xr.DataArray, part: xr.Variable, count: int) -> list[tuple[float, float, float]]:

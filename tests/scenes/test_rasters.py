@@ -192,9 +192,11 @@ def test_a_vrt_keeps_wavelengths_and_has_no_data_between_tiles(tmp_path):
         open_scene(path)
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
-def test_a_file_cut_short_is_an_error_and_never_zeros(tmp_path, layout):
-    path = cases.write_raster(tmp_path / "cut.img", STORED, **LAYOUTS[layout])
+@pytest.mark.parametrize(
+    "profile", [*LAYOUTS.values(), *({"driver": name} for name in ("PNG", "JPEG", "EHdr"))]
+)
+def test_a_file_cut_short_is_an_error_and_never_zeros(tmp_path, profile):
+    path = cases.write_raster(tmp_path / "cut.img", STORED[:3].astype("uint8"), **profile)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
     with pytest.raises(InputError, match=r"cut\.img.*cut short"):
         open_scene(path).compute()

@@ -85,6 +85,8 @@ def test_what_rioxarray_opens(packed, options, chunks):
     assert_array_equal(decoded(raster), scene)
     assert (Bands.of(scene), Grid.of(scene)) == (Bands.of(open_scene(packed)), Grid.of(open_scene(packed)))
     assert open_scene(raster.sel(band=[4, 1])).band.values.tolist() == ["nir", "blue"]
+    assert open_scene(raster.sel(band=4)).wavelength == 865
+    assert "wavelength" not in open_scene(xr.concat([raster[:1], raster[:1]], "band")).coords
 
 
 def test_a_scale_factor_is_applied_once_whatever_the_user_did(packed):

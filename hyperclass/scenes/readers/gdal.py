@@ -18,7 +18,13 @@ from .. import paths
 from .base import FileReader, extent, numbers, place, spans
 
 CACHE_BYTES = 64 * 2**20
-SETTINGS = {"GDAL_ERROR_ON_LIBJPEG_WARNING": True, "VRT_SHARED_SOURCE": False}
+SETTINGS = {
+    "VRT_SHARED_SOURCE": False,
+    # Without these, a JPEG, PNG or raw file that is cut short reads as zeros.
+    "GDAL_ERROR_ON_LIBJPEG_WARNING": True,
+    "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,
+    "GDAL_ONE_BIG_READ": False,
+}
 REMOTE_SETTINGS = {"GDAL_DISABLE_READDIR_ON_OPEN": True, "GDAL_HTTP_MAX_RETRY": 3, "GDAL_HTTP_RETRY_DELAY": 1}
 
 
