@@ -113,7 +113,7 @@ class Batch:
     def _sweep(self) -> None:
         """Remove what killed runs left behind."""
         for path in self.staged:
-            for leftover in path.parent.glob(f".{glob.escape(path.name)}.{'?' * 8}.partial"):
+            for leftover in path.parent.glob(f".{glob.escape(path.name)}.{'?' * 8}.partial*"):
                 with suppress(OSError):
                     if leftover.stat().st_mtime < self._started:
                         leftover.unlink()

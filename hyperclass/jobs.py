@@ -159,7 +159,7 @@ def working_on(scheduler: str | None) -> Iterator[None]:
             yield
         return
     try:
-        from distributed import Client, KilledWorker
+        from distributed import Client
     except ImportError as error:
         raise InputError('A cluster needs an extra. In the clone, run: pip install ".[cluster]"') from error
     try:
@@ -171,10 +171,7 @@ def working_on(scheduler: str | None) -> Iterator[None]:
     with client:
         if not client.nthreads():
             warn(f"The scheduler has no workers yet. The job waits for `dask worker {scheduler}`.")
-        try:
-            yield
-        except KilledWorker as error:
-            raise OSError("Workers keep dying on the same chunk. Give them more memory.") from error
+        yield
 
 
 def _is_model(path: Path) -> bool:

@@ -25,7 +25,7 @@ CLASS_COLOURS = (
     "#546000", "#781800", "#d8b490",
 )  # fmt: skip
 
-# Readers expect blue water and green forest. The first class with such a word in its name gets the colour.
+# Readers expect blue water and green forest. The shortest name with such a word gets the colour.
 CUSTOMARY = {
     "#2b6cc4": r"water|lakes?|rivers?|sea",
     "#1b7837": r"forests?|woods?|woodlands?|trees?",
@@ -50,7 +50,7 @@ def class_colours(legend: Mapping[int, str], chosen: Mapping[Any, str] | None = 
     ]
     codes = sorted(legend)
     for colour, words in CUSTOMARY.items():
-        for code in codes:
+        for code in sorted(codes, key=lambda code: len(legend[code])):
             named = re.search(rf"(?<![a-z])({words})(?![a-z])", legend[code].lower())
             if named and code not in colours and colour in free:
                 colours[code] = colour

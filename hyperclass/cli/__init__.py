@@ -1,8 +1,15 @@
 """The `hyperclass` command: arguments, progress and messages."""
 
-from . import making, judging  # noqa: F401, I001  (in the order that --help lists their commands)
+import gc
+
+from . import making, judging  # noqa: F401  # isort: skip  (--help lists them in this order)
 from .app import app
 
 
 def main() -> None:
-    app(prog_name="hyperclass")
+    # The libraries make many objects that last, which the collector need not keep going over.
+    gc.set_threshold(50_000)
+    try:
+        app(prog_name="hyperclass")
+    finally:
+        gc.freeze()

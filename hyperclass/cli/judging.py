@@ -1,5 +1,6 @@
 """The commands that look at what is there."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -59,9 +60,9 @@ def sample(
     settings = given(purpose=purpose, size=size, standard_error=standard_error, seed=seed)
     points = assessment.sample(source, path, aoi=aoi, scene=scene, model=model, **settings)
     if purpose == "training":
-        step = f"train again with --more-labels {path}"
+        step = f"train again with --more-labels {shlex.quote(str(path))}"
     else:
-        step = f"run: hyperclass assess {source} {path}"
+        step = f"run: hyperclass assess {shlex.join(map(str, (source, path)))}"
     print(f"{len(points):,} points are in {path}. Fill in their column 'class' with QGIS, then {step}")
 
 

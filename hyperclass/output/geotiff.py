@@ -199,7 +199,7 @@ def _geo_tags(header: Header) -> list[tuple]:
 
 def _optimise_for_cloud(path: Path) -> None:
     """The order of a COG's blocks is prescribed, so it takes a second pass."""
-    copy = path.with_suffix(".cog")
+    copy = path.with_name(f"{path.name}.cog")
     try:
         with environment(str(path)):
             rasterio.shutil.copy(

@@ -25,7 +25,7 @@ def open_map(source: PathLike | xr.Dataset) -> xr.Dataset:
     """
     if isinstance(source, xr.Dataset):
         return source
-    path = Path(source).expanduser().absolute()
+    path = Path(source).expanduser().resolve()
     with opened(path) as file:
         if not _is_map(file):
             raise InputError(

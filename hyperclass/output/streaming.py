@@ -4,6 +4,7 @@ import itertools
 import math
 import uuid
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
 from functools import partial
 from typing import Any
 
@@ -56,7 +57,7 @@ def stream(
 
 
 def _on_cluster(client: Any, graph: dict, keys: list[str], take: Callable[[list[Any]], None]) -> None:
-    from distributed import as_completed
+    from distributed import KilledWorker, as_completed
 
     running = as_completed(loop=client.loop)
     while keys or not running.is_empty():
@@ -66,7 +67,13 @@ def _on_cluster(client: Any, graph: dict, keys: list[str], take: Callable[[list[
         if batch:
             running.update(client.get(cull(graph, batch)[0], batch, sync=False))
         while running.count() > (share if keys else 0):
-            take(next(running).result())
+            try:
+                box = next(running).result()
+            except KilledWorker as error:
+                raise OSError("Workers keep dying on the same chunk. Give them more memory.") from error
+            except CancelledError as error:
+                raise OSError("The Dask scheduler went away or cancelled the work. Run it again.") from error
+            take(box)
 
 
 def _graph(rasters: Sequence[Raster], work: Callable[..., Any], align: int) -> tuple[dict, list[str]]:

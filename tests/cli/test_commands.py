@@ -48,6 +48,7 @@ def test_a_failure_at_the_last_step_leaves_every_earlier_file(run, scene_path, l
     assert contents("out") == before
 
 
+@pytest.mark.filterwarnings("ignore:.*clipped")
 def test_options_reach_the_library(run, scene_path, labels_path):
     box = "500000,5798080,501500,5800000"
     opening = ["--bands", "2-5", "--aoi", box, "--scale", "2"]
@@ -126,6 +127,7 @@ def test_info_tells_scenes_models_and_maps_apart(run, scene_path, model, model_p
     assert re.search(r"EPSG:32633.*Thresholds.*crops\.model", run("info", "map.tif").stdout, re.S)
 
 
+@pytest.mark.filterwarnings("ignore:.*was trained on them")
 def test_sample_assess_and_parcels(run, scene_path, labels_path, model_path):
     run("classify", scene_path, model_path, "-o", "map.tif")
     run("sample", "map.tif", "-o", "points.gpkg", "--size", "120", "--seed", "1")
