@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listing
-from ..labels import Design, Notes, Spectra, open_labels
+from ..labels import Notes, Spectra, open_labels
+from .designs import as_one, by_map_classes, by_own_design
 from .estimates import Strata
 from .findings import Assessment, amount
 from .maps import ClassMap
 from .tally import Tally, tally
 from .trained import TrainedPixels, model_for
-
-_REJECTED = np.iinfo(np.int32).min  # the stratum of rejected pixels, among strata that are class codes
 
 
 def assess(
@@ -80,14 +79,11 @@ def assess(
 
     if design and design.kind == "stratified":
         sampling = "stratified"
-        cells, strata = _by_own_design(counted, design, notes)
+        cells, strata = by_own_design(counted, design, notes)
     elif sampling:
-        cells, strata = _by_map_classes(counted, sampling, notes)
+        cells, strata = by_map_classes(counted, sampling, notes)
     else:
-        cells = counted.cells
-        cells, strata = _stratify(
-            cells.assign(stratum=0), pd.Series([1.0]), pd.Series([cells["count"].sum()])
-        )
+        cells, strata = as_one(counted.cells, 1)
         notes.append(
             "These points were picked for being uncertain, so the map is more accurate than they show. "
             "They give no areas or intervals."
@@ -125,40 +121,6 @@ def _check(counted: Tally, map: ClassMap, notes: Notes) -> None:
         notes.warn(f"Left out {counted.missed:,} reference pixels where the map has no data.")
     if trained := cells["count"][cells["trained"]].sum():
         notes.warn(f"Left {trained:,} reference pixels out of the accuracy: the model was trained on them.")
-
-
-def _by_own_design(counted: Tally, design: Design, notes: Notes) -> tuple[pd.DataFrame, Strata]:
-    """The strata are those of the map that was sampled, so this map may be another, or a part of it."""
-    sizes = pd.Series(design.sizes)
-    drawn = pd.Series(design.filled).reindex(sizes.index, fill_value=0)
-    _check_strata(drawn, {stratum: f"stratum {stratum}" for stratum in sizes.index}, notes)
-    return _stratify(counted.cells, sizes, drawn)
-
-
-def _by_map_classes(counted: Tally, sampling: str, notes: Notes) -> tuple[pd.DataFrame, Strata]:
-    # A map agrees with the pixels it was trained on, so those would bias even the areas.
-    cells = counted.cells[~counted.cells["trained"]]
-    cells = cells.assign(stratum=cells["mapped"].mask(cells["rejected"], _REJECTED))
-    sizes = pd.concat([counted.areas["kept"], pd.Series({_REJECTED: counted.areas["rejected"].sum()})])
-    sizes = sizes[sizes > 0]
-    drawn = cells.groupby("stratum")["count"].sum().reindex(sizes.index, fill_value=0)
-    if sampling == "random" and (drawn < 2).any():  # too thin to post-stratify
-        return _stratify(cells.assign(stratum=0), pd.Series([sizes.sum()]), pd.Series([drawn.sum()]))
-    _check_strata(drawn, counted.legend | {_REJECTED: "the rejected pixels"}, notes)
-    return _stratify(cells, sizes, drawn)
-
-
-def _check_strata(drawn: pd.Series, names: Mapping[int, str], notes: Notes) -> None:
-    if len(empty := drawn.index[drawn == 0]):
-        notes.warn(f"No reference point lies in {listing(names[stratum] for stratum in empty)}.")
-    if len(lone := drawn.index[drawn == 1]):
-        notes.warn(f"The intervals are rough: one point each stands for {listing(names[s] for s in lone)}.")
-
-
-def _stratify(cells: pd.DataFrame, sizes: pd.Series, drawn: pd.Series) -> tuple[pd.DataFrame, Strata]:
-    sizes, drawn = sizes[drawn > 0], drawn[drawn > 0]
-    stratum = sizes.index.get_indexer(cells["stratum"])
-    return cells, Strata(stratum, cells["count"].to_numpy(), sizes.to_numpy(), drawn.to_numpy())
 
 
 def _estimate(

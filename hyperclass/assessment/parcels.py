@@ -46,7 +46,7 @@ def summarise_parcels(
         raise InputError(f"No parcel lies on the data of {classes.name}. Check that they belong together.")
 
     table = open_table(parcels, layer)
-    table = table if crs is None else table.set_crs(crs, allow_override=True)
+    table = table if crs is None or table.crs else table.set_crs(crs)
     if len(empty := table.index[mapped == 0]):
         warn(f"{len(empty)} parcels (ids {listing(empty)}) lie off the map or its data, and have no class.")
     unit, whole = classes.ground.unit, np.where(mapped > 0, mapped, np.nan)
@@ -73,16 +73,18 @@ def summarise_parcels(
 
 def _areas(map: ClassMap, shapes: np.ndarray) -> np.ndarray:
     """Each shape's area in each class, then rejected, then without data."""
-    runs, tree = polygon_runs(shapes, *map.grid.shape), shapely.STRtree(shapes)
-    areas = np.zeros((len(shapes), len(map.codes) + 2))
+    tree, areas = shapely.STRtree(shapes), np.zeros((len(shapes), len(map.codes) + 2))
 
-    def has_parcels(window: Window) -> bool:
+    def near(window: Window) -> np.ndarray:
         rows, cols = window
-        return bool(len(tree.query(shapely.box(cols.start, rows.start, cols.stop, rows.stop))))
+        return tree.query(shapely.box(cols.start, rows.start, cols.stop, rows.stop))
 
-    for block in map.blocks("Summarising parcels", has_parcels):
-        shape, row, col, cover = runs.pixels(block.window)
-        at = row - block.window[0].start, col - block.window[1].start
+    for block in map.blocks("Summarising parcels", lambda window: len(near(window)) > 0):
+        index, (rows, cols) = near(block.window), block.window
+        here = gpd.GeoSeries(shapes[index]).translate(-cols.start, -rows.start).to_numpy()
+        height, width = block.classes.shape
+        shape, row, col, cover = polygon_runs(here, height, width).pixels((slice(0, height), slice(0, width)))
+        shape, at = index[shape], (row, col)
         column = np.where(block.rejected[at], -2, block.classes[at]) % areas.shape[1]
         np.add.at(areas.ravel(), shape * areas.shape[1] + column, cover * block.area[at])
     return areas

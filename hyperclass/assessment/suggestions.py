@@ -22,9 +22,8 @@ from .trained import TrainedPixels, model_for, moved
 MAX_SUGGESTIONS = 1000
 _CANDIDATES = 1000  # of each kind
 _REASONS = np.array(["unknown: no class fits", "ambiguous: two classes fit", "uncertain: far from any label"])
-_WORTH = np.array([1.0, 1.0, 0.5])
-_AXES = 12
-_NEAR = 0.03  # the share of the candidates that a label is taken to speak for
+_AXES = 8
+_NEAR = 0.02  # the share of the candidates that a label is taken to speak for
 
 
 def suggested_points(map: ClassMap, size: int, scene: Any, model: Any, seed: int) -> pd.DataFrame:
@@ -44,7 +43,7 @@ def suggested_points(map: ClassMap, size: int, scene: Any, model: Any, seed: int
     # A rare kind counts for more than its area, so that a small missing class is not passed over.
     share = (areas / areas.sum()) ** 0.5 / np.bincount(pool["stratum"], minlength=3).clip(1)
     doubt = pool["confidence"].rank(ascending=False, pct=True).where(pool["stratum"] > 0, 1)
-    pool["worth"] = (share * _WORTH)[pool["stratum"]] * doubt
+    pool["worth"] = share[pool["stratum"]] * doubt
     pool = pool[~trained(pool["pixel"].to_numpy())]
 
     pixel = np.concatenate([pool["pixel"], trained.some(2 * _CANDIDATES)])

@@ -2,10 +2,11 @@
 
 from .coverage import polygon_runs
 from .overlay import Overlay
+from .placing import in_pixels
 from .rasters import ClassRaster, open_class_raster
 from .reading import open_labels, read_labels
 from .samples import Design, NoLabelsOnScene, Notes, Samples, Spectra, Window
-from .vectors import LEGEND_TAG, in_pixels, open_table, read_shapes
+from .vectors import LEGEND_TAG, open_table, read_shapes
 
 __all__ = [
     "LEGEND_TAG",

@@ -11,6 +11,7 @@ import shapely
 from .samples import Window
 
 SLACK = 1e-3  # of a pixel: what rounding a file's coordinates can add to a share, or take from it
+_BATCH = 200_000  # pixels of outline at a time
 
 
 class Runs(NamedTuple):
@@ -34,11 +35,20 @@ class Runs(NamedTuple):
         near = slice(*np.searchsorted(self.row, [rows.start, rows.stop]))
         start, stop = self.start[near].clip(min=cols.start), self.stop[near].clip(max=cols.stop)
         run, step = _count_out((stop - start).clip(min=0))
-        return self.shape[near][run], self.row[near][run], start[run] + step, self.cover[near][run]
+        shape, row = self.shape[near].astype(np.int64), self.row[near].astype(np.int64)
+        return shape[run], row[run], start[run] + step, self.cover[near][run]
 
 
 def polygon_runs(shapes: np.ndarray, height: int, width: int) -> Runs:
-    """The cover of the valid polygons among `shapes`.
+    """The cover of the valid polygons among `shapes`."""
+    batch = np.cumsum(np.nan_to_num(shapely.length(shapes)).clip(max=_BATCH)) // _BATCH
+    starts = [0, *np.flatnonzero(np.diff(batch)) + 1]
+    batches = zip(np.split(shapes, starts[1:]), starts, strict=True)
+    return Runs.join(*(_sweep(some, first, height, width) for some, first in batches))
+
+
+def _sweep(shapes: np.ndarray, first: int, height: int, width: int) -> Runs:
+    """The runs of shapes that are numbered from `first`.
 
     Each piece of an outline adds its signed height to the pixels on its right, and to its own pixel
     the part of that which lies right of the piece. Summing along a row gives the area inside.
@@ -58,6 +68,7 @@ def polygon_runs(shapes: np.ndarray, height: int, width: int) -> Runs:
 
     edge = cover > SLACK * np.minimum(shapely.area(shapes), 1)[shape] + 1e-9
     inner = np.flatnonzero(beyond > 0.5)
+    shape, row, col = np.array([shape + first, row, col], np.int32)
     return Runs.join(
         Runs(shape[edge], row[edge], col[edge], col[edge] + 1, cover[edge]),
         Runs(shape[inner], row[inner], col[inner] + 1, col[inner + 1], np.ones(len(inner))),
@@ -75,7 +86,7 @@ def touch_runs(shapes: np.ndarray, height: int, width: int) -> Runs:
     shape = np.concatenate([points[point], shape[line[crosses]]])
     col, row = np.floor(np.concatenate([spots, middle[crosses]]).round(6)).T
     inside = (row >= 0) & (row < height) & (col >= 0) & (col < width)
-    shape, row, col = (column[inside].astype(np.int64) for column in (shape, row, col))
+    shape, row, col = (column[inside].astype(np.int32) for column in (shape, row, col))
     return Runs.join(Runs(shape, row, col, col + 1, np.ones(len(row))))
 
 

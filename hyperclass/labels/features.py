@@ -13,8 +13,9 @@ from ..grid import Grid
 from .columns import class_column, colours_of, column_like, named_column
 from .coverage import SLACK, Runs, polygon_runs, touch_runs
 from .legend import Legend, classes_of
+from .placing import crs_name, extent, has_shape, in_pixels, onto_grid, repair, with_crs
 from .samples import Cells, Design, Notes, Window
-from .vectors import LEGEND_TAG, crs_name, extent, has_shape, in_pixels, onto_grid, repair
+from .vectors import LEGEND_TAG
 
 
 @dataclass(frozen=True)
@@ -109,12 +110,9 @@ class Shapes:
         return [(self.layers[source].name, counted(features)) for source, features in ids]
 
     def _parts(self, source: int, layer: Layer, crs: Any) -> pd.DataFrame:
-        table = layer.table
-        stated = crs if table.crs is None or len(self.layers) == 1 else None
-        shapes = onto_grid(table, self._grid, layer.name, stated).geometry.to_numpy().copy()
-        self.places.append(
-            f"{layer.name} spans {extent(table.total_bounds)} in {crs_name(stated or table.crs)}"
-        )
+        table = with_crs(layer.table, layer.name, crs)
+        shapes = onto_grid(table, self._grid, layer.name).geometry.to_numpy().copy()
+        self.places.append(f"{layer.name} spans {extent(table.total_bounds)} in {crs_name(table.crs)}")
         shapes[shapely.is_missing(shapes)] = shapely.Point(np.finfo("float32").max, 0)  # beyond the CRS
         index = np.arange(len(shapes))
         while (shapely.get_type_id(shapes) >= shapely.GeometryType.MULTIPOINT).any():

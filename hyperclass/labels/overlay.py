@@ -10,9 +10,9 @@ from ..grid import Grid
 from .coverage import SLACK
 from .features import Shapes
 from .legend import Legend
+from .placing import crs_name, extent
 from .rasters import RasterLabels
 from .samples import Cells, Design, NoLabelsOnScene, Notes, Window
-from .vectors import crs_name, extent
 
 
 @dataclass

@@ -19,8 +19,8 @@ from ..grid import Grid
 from .categories import read_categories
 from .coverage import SLACK
 from .legend import Legend
+from .placing import counts_pixels, crs_name, extent, parse_crs
 from .samples import Cells, Window
-from .vectors import crs_name, extent, parse_crs
 
 _MOST_READ = 2**22  # pixels of a label raster in memory at once
 
@@ -179,6 +179,9 @@ def _place(raster: ClassRaster, grid: Grid, crs: Any) -> Grid:
                 "Set crs to that of the labels, or give the scene its CRS."
             )
     if own.shape != grid.shape:
+        *_, right, bottom = grid.bounds
+        if grid.georeferenced and counts_pixels(grid) and right <= own.width and bottom <= own.height:
+            return Grid(*own.shape)  # the labels of the whole, for a part of it
         raise InputError(
             f"{raster.name} has {own.height} x {own.width} pixels and the scene "
             f"{grid.height} x {grid.width}. Unless both are georeferenced, they must be the same size."

@@ -1,4 +1,4 @@
-"""Vector files and tables, opened and brought onto a grid."""
+"""Open vector files and tables."""
 
 import json
 import os
@@ -11,13 +11,11 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pyogrio
-import pyproj
-import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
-from ..errors import InputError, listing, warn
+from ..errors import InputError, listing
 from ..grid import Grid
-from .samples import NoLabelsOnScene
+from .placing import onto_grid, repair, with_crs
 from .tables import TEXT_TABLES, WORKBOOKS, locate, read_sheet, read_text_table
 
 LEGEND_TAG = "HYPERCLASS_LEGEND"  # on a layer of points to fill in: the classes of the map, as JSON
@@ -33,7 +31,7 @@ def read_shapes(source: Any, grid: Grid, *, layer: str | None = None, crs: Any =
     table = open_table(source, layer)
     if not isinstance(table, gpd.GeoDataFrame):
         raise InputError(f"{name} has no geometry. Give a file of polygons.")
-    shapes = onto_grid(table, grid, name, crs)
+    shapes = onto_grid(with_crs(table, name, crs), grid, name)
     return shapes.set_geometry(repair(shapes.geometry.to_numpy()), crs=shapes.crs)
 
 
@@ -64,81 +62,6 @@ def existing(source: Any) -> Path:
     if not (path := Path(source).expanduser()).exists():
         raise InputError(f"{path} does not exist. Check the path.")
     return path
-
-
-def onto_grid(table: gpd.GeoDataFrame, grid: Grid, name: str, crs: Any = None) -> gpd.GeoDataFrame:
-    """The table in the grid's coordinates. `crs` overrides its own."""
-    if crs is not None:
-        table = table.set_crs(parse_crs(crs), allow_override=True)
-    if not has_shape(table).any():
-        raise InputError(f"{name} has no feature with a geometry. Check that the edits were saved.")
-    west, south, east, north = table.total_bounds
-    if grid.crs is None:
-        if table.crs is not None:
-            # GeoJSON, and a new layer in QGIS, claim degrees whatever the coordinates are.
-            if not table.crs.is_geographic or max(east - west, north - south) < 3:
-                raise NoLabelsOnScene(
-                    f"{name} is in {crs_name(table.crs)}, but the scene has no CRS. "
-                    "Georeference the scene, or draw the labels in its own coordinates."
-                )
-            warn(f"The scene has no CRS, so the coordinates in {name} were taken as the scene's own.")
-        table = table.set_crs(None, allow_override=True)
-        if not grid.georeferenced and south + north < 0:  # QGIS draws such a scene with y = -row
-            table = table.set_geometry(table.geometry.affine_transform([1, 0, 0, -1, 0, 0]))
-        return table
-
-    if table.crs is None:
-        raise InputError(
-            f"{name} has no CRS. Set crs to the one its coordinates are in; "
-            f"the scene's is {crs_name(grid.crs)}."
-        )
-    if table.crs.is_geographic and (max(-south, north) > 90 or max(-west, east) > 360):
-        raise InputError(
-            f"{name} is said to be in degrees, but spans {extent(table.total_bounds)}. Set crs to the one "
-            "its coordinates are in, or check that longitude and latitude are not swapped."
-        )
-    try:
-        table = table.to_crs(grid.crs.to_wkt())
-    except pyproj.exceptions.ProjError as error:
-        raise InputError(
-            f"Cannot convert {name} from {crs_name(table.crs)} to {crs_name(grid.crs)}. "
-            "Set crs to the one its coordinates are in."
-        ) from error
-    return table.set_geometry(table.geometry.where(np.isfinite(table.bounds.to_numpy()).all(axis=1)))
-
-
-def in_pixels(shapes: np.ndarray, grid: Grid) -> np.ndarray:
-    inverse = ~grid.transform
-    return shapely.transform(shapes, lambda xy: np.column_stack(inverse * tuple(xy.T)).round(9))
-
-
-def repair(shapes: np.ndarray) -> np.ndarray:
-    broken = ~shapely.is_valid(shapes)
-    shapes = shapes.copy()
-    shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
-    return shapes
-
-
-def has_shape(table: gpd.GeoDataFrame) -> np.ndarray:
-    return shapely.get_num_coordinates(table.geometry.to_numpy()) > 0
-
-
-def parse_crs(crs: Any) -> pyproj.CRS:
-    try:
-        return pyproj.CRS.from_user_input(crs)
-    except pyproj.exceptions.CRSError as error:
-        raise InputError(f"'{crs}' is not a known CRS. Give one such as EPSG:32633.") from error
-
-
-def crs_name(crs: Any) -> str:
-    if crs is None:
-        return "no CRS"
-    crs = parse_crs(crs)
-    return ":".join(crs.to_authority() or [crs.name])
-
-
-def extent(bounds: Any) -> str:
-    return "x {:.8g} to {:.8g}, y {:.8g} to {:.8g}".format(*np.asarray(bounds)[[0, 2, 1, 3]])
 
 
 def _read(path: Path, layer: str | None, lone_layer: bool) -> pd.DataFrame:

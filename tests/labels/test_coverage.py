@@ -8,7 +8,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from hyperclass.grid import Grid
-from hyperclass.labels import polygon_runs, read_labels
+from hyperclass.labels import coverage, polygon_runs, read_labels
 from hyperclass.labels.coverage import SLACK, touch_runs
 
 HEIGHT, WIDTH = 7, 9
@@ -37,6 +37,13 @@ def test_cover_is_the_area_of_intersection(shapes, hole):
     found = covers(polygon_runs(shapes, HEIGHT, WIDTH), len(shapes))
     np.testing.assert_allclose(found[exact > 2 * SLACK], exact[exact > 2 * SLACK], atol=1e-9)
     np.testing.assert_allclose(found, exact, atol=2 * SLACK)
+
+
+def test_batches_change_nothing(monkeypatch):
+    shapes = shapely.buffer(shapely.points(np.linspace(0, 9, 20), 3.3), 2.2)
+    at_once = covers(polygon_runs(shapes, HEIGHT, WIDTH), 20)
+    monkeypatch.setattr(coverage, "_BATCH", 30)
+    np.testing.assert_allclose(covers(polygon_runs(shapes, HEIGHT, WIDTH), 20), at_once, atol=1e-12)
 
 
 @given(polygons, st.integers(0, HEIGHT), st.integers(0, WIDTH))

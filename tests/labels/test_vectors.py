@@ -1,5 +1,6 @@
 """Vector labels as people have them: each case changes one thing about the clean one."""
 
+import warnings
 import zipfile
 
 import cases
@@ -90,6 +91,11 @@ def test_missing_crs_must_be_stated(tmp_path, grid, assert_same):
     with pytest.raises(InputError, match="not a known CRS"):
         read_labels(tmp_path / "fields.shp", grid, crs="UTM-ish")
     assert_same(read_labels(tmp_path / "fields.shp", grid, crs=cases.CRS))
+
+
+def test_a_stated_crs_does_not_override_a_sound_one(grid, assert_same):
+    with pytest.warns(InputWarning, match="is in EPSG:4326, so crs does not apply"):
+        assert_same(read_labels(cases.polygons().to_crs(4326), grid, crs=32633))
 
 
 def test_metres_said_to_be_degrees(grid, assert_same):
@@ -335,3 +341,12 @@ def test_shipped_fields_are_the_shipped_label_raster(shipped, paint):
     with rasterio.open(folder / "labels.tif") as file:
         assert (paint(fields, grid.shape) == file.read(1)).all()
     assert len(fields) == 10249 and fields.legend[2] == "Corn-notill"
+
+
+@pytest.mark.parametrize("name", ["fields.gpkg", "labels.tif"])
+def test_part_of_a_scene_without_georeferencing(shipped, paint, name):
+    path, grid, window = shipped / "indian_pines" / name, Grid(145, 145), (slice(20, 90), slice(5, 60))
+    whole = read_labels(path, grid)
+    with warnings.catch_warnings(action="ignore", category=InputWarning):
+        part = read_labels(path, grid.window(*window), legend=whole.legend)
+    assert (paint(part, (70, 55)) == paint(whole, grid.shape)[window]).all()
