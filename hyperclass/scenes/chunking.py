@@ -24,6 +24,8 @@ def chunk_shape(values: CubeReader, halo: int = 0) -> tuple[int, int]:
         rows = 1 if cols >= width else rows
         if halo:  # thin strips would be mostly halo
             rows = cols = TILE // 2
+    elif encoding.dated:
+        usual = most  # each chunk opens many files
     elif halo or cube.window[0].start % rows or cube.window[1].start % cols:
         usual = most // 2  # chunks straddle blocks, and large ones straddle fewer
     rows, cols = min(rows, height), min(cols, width)

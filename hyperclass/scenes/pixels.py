@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice, product
+from itertools import chain, islice, product
 from math import prod
 from typing import Any
 
@@ -111,6 +111,9 @@ def _looks(values: CubeReader) -> Iterator[list[np.ndarray]]:
         whole = whole[:, ~np.isnan(whole).all(axis=0)]
         yield [whole[:, :: max(1, whole.shape[1] // (4 * PROBE_PIXELS)) | 1]]
     elif not values.compressed:
+        if values.shape[0] > 32:  # whole rows of so many bands would touch too many pages
+            patches = _scattered(spans(slice(0, height, 1), 2), spans(slice(0, width, 1), 256))
+            yield [values.encoding.decode(values.whole(*patch)) for patch in islice(patches, 8)]
         across = slice(0, width, -(-width // 512))
         for count in (8, 32, 128):
             step = 1 << max(0, (height // count).bit_length() - 1)
@@ -137,7 +140,8 @@ def _scattered(down: list[slice], across: list[slice]) -> Iterator[tuple[slice, 
     count = len(down) * len(across)
     points = (0.5 + np.arange(min(count, 256))[:, None] * [0.7548776662, 0.5698402910]) % 1
     first = (points * [len(down), len(across)]).astype(int) @ [len(across), 1]
-    for cell in dict.fromkeys([*first.tolist(), *range(count)]):
+    seen = dict.fromkeys(first.tolist())
+    for cell in chain(seen, (cell for cell in range(count) if cell not in seen)):
         yield down[cell // len(across)], across[cell % len(across)]
 
 

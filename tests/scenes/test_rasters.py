@@ -106,6 +106,16 @@ def test_blocks_in_any_order_or_absent(tmp_path):
         assert_array_equal(open_scene(path, chunks=25), expected)
 
 
+@pytest.mark.parametrize("layout", ["tiled", "striped by pixel", "bsq", "bil"])
+def test_a_read_that_would_map_too_much_is_done_in_parts(tmp_path, monkeypatch, layout):
+    monkeypatch.setattr("hyperclass.scenes.readers.mapped.MOST_MAPPED", 0)
+    path = cases.write_raster(tmp_path / "a.img", STORED, **LAYOUTS[layout])
+    assert_array_equal(
+        scenes.preview(path, [5, 0, 1, 2], 20, (slice(3, 60), slice(9, 50))),
+        STORED[[5, 0, 1, 2], 3:60:3, 9:50:3],
+    )
+
+
 def test_nan_and_infinity_are_missing(tmp_path):
     values = cases.cube()
     values[2, 0, :3] = np.nan, np.inf, -np.inf

@@ -7,7 +7,6 @@ import numpy as np
 from affine import Affine
 
 from .base import Reader, extent, numbers, runs, take
-from .binary import BinaryReader
 
 # For a window, the source's row and column of each pixel; -1 where it has none.
 Locate = Callable[[slice, slice], tuple[np.ndarray, np.ndarray]]
@@ -88,13 +87,13 @@ class LookedUp(Reader):
         found = (down >= 0) & (down < self.source.shape[1]) & (across >= 0) & (across < self.source.shape[2])
         if not found.any():
             return np.full((len(bands), *extent(rows, cols)), self.fill, self.dtype)
+        # An unbroken stretch of bands can be read without a copy.
+        stretch = range(min(bands), max(bands) + 1) if len(bands) > 16 else bands
+        picks = [stretch.index(band) for band in bands]
         top, left = int(down[found].min()), int(across[found].min())
         down, across = np.where(found, down, top), np.where(found, across, left)
-        if isinstance(self.source, BinaryReader) and len(bands) > 16:
-            values = take(_gathered(self.source.mapped(), down, across), bands)
-        else:
-            box = slice(top, int(down.max()) + 1, 1), slice(left, int(across.max()) + 1, 1)
-            values = _gathered(self.source.read(bands, *box), down - top, across - left)
+        box = slice(top, int(down.max()) + 1, 1), slice(left, int(across.max()) + 1, 1)
+        values = take(_gathered(self.source.read(stretch, *box), down - top, across - left), picks)
         values[:, ~found] = self.fill
         return values
 

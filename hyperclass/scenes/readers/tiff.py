@@ -8,13 +8,13 @@ from typing import Self
 import numpy as np
 import tifffile
 
-from .base import FileReader, extent, place, spans, take
-from .binary import check_size
+from .base import extent, place, spans, take
+from .mapped import MappedReader
 
 _PLAIN_COLOURS = (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.PALETTE)
 
 
-class TiffReader(FileReader):
+class TiffReader(MappedReader):
     @classmethod
     def if_plain(cls, path: str) -> Self | None:
         """None unless the file is on disk and holds every block in whole bytes."""
@@ -38,23 +38,22 @@ class TiffReader(FileReader):
         self.block = (page.tilelength, page.tilewidth) if page.is_tiled else (1, width)
         rows, cols = self.block if page.is_tiled else (min(page.rowsperstrip, height), width)
         self.by_pixel = page.planarconfig == tifffile.PLANARCONFIG.CONTIG
+        self.by_band = not self.by_pixel
         pixel = self.dtype.itemsize * (count if self.by_pixel else 1)
         self.strides = cols * pixel, pixel
         offsets = np.array(page.dataoffsets).reshape(-1, -(-height // rows), -(-width // cols))
-        check_size(path, int((offsets.ravel() + page.databytecounts).max()))
+        self.check_size(int((offsets.ravel() + page.databytecounts).max()))
         if not page.is_tiled and (np.diff(offsets, axis=1) == rows * cols * pixel).all():
             offsets, rows = offsets[:, :1], height  # strips that follow one another are one block
         self.offsets, self.stored_block = offsets, (rows, cols)
 
-    def fetch(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
-        file = np.memmap(self.path, mode="r")  # anew each time, so that pages once read leave memory again
+    def window(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
+        file = np.memmap(self.path, mode="r")
         pieces = list(product(spans(rows, self.stored_block[0]), spans(cols, self.stored_block[1])))
         first = self._piece(file, bands, *pieces[0])
         if len(pieces) == 1:
             return first
-        order = (1, 2, 0) if self.by_pixel and len(bands) > self.shape[0] / 2 else (0, 1, 2)
-        shape = np.take((len(bands), *extent(rows, cols)), order)
-        out = np.empty(shape, self.dtype).transpose(np.argsort(order))
+        out = self.empty(len(bands), rows, cols)
         for piece in pieces:
             values = first if piece is pieces[0] else self._piece(file, bands, *piece)
             out[:, *place(piece, rows, cols)] = values
