@@ -236,7 +236,7 @@ def main(words):
     )
     for name, (shape, build) in CASES.items():
         if not words or any(word.lower() in name.lower() for word in words):
-            with tempfile.TemporaryDirectory() as folder, rasterio.Env(GDAL_CACHEMAX=64 * 2**20):
+            with tempfile.TemporaryDirectory() as folder:
                 figures = measure(build(Path(folder), cube(*shape)), Path(folder))
             verdict = "  SLOW" if figures[0] > 1 or figures[-1] > 1.5 else ""
             print(f"{name:36}" + "".join(f"{figure:8.2f}" for figure in figures) + verdict, flush=True)

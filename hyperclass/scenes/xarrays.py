@@ -30,6 +30,8 @@ def open_store(path: str) -> Cube:
     options: dict[str, Any] = {"engine": "zarr", "consolidated": False} if paths.is_zarr(path) else {}
     try:
         dataset = xr.open_dataset(path, mask_and_scale=False, decode_coords="all", cache=False, **options)
+    except ImportError as error:
+        raise InputError(f"Cannot open {paths.shown(path)}: {error}") from error
     except (OSError, ValueError, KeyError, IndexError, TypeError) as error:
         cause = str(error).partition("\n")[0].partition(". ")[0]
         raise InputError(

@@ -17,7 +17,7 @@ from rasterio.windows import Window
 from .. import paths
 from .base import FileReader, extent, numbers, place, spans
 
-CACHE_BYTES = 64 * 2**20
+CACHE_BYTES = 32 * 2**20
 SETTINGS = {
     "VRT_SHARED_SOURCE": False,
     # Without these, a JPEG, PNG or raw file that is cut short reads as zeros.
