@@ -17,7 +17,7 @@ import pandas as pd
 import hyperclass as hc
 
 FOLDER = Path(__file__).parents[1] / "data" / "indian_pines"
-ADDED = 50
+ADDED, ROUNDS = 50, 5
 RANDOM_DRAWS = 2  # for each draw of the first labels
 LEFT_OUT = (5, 6, 8, 13, 14, 15, 16)
 SEARCHED, SEARCH_DRAWS = 300, 2
@@ -65,7 +65,12 @@ def gains(first, rng):
         return accuracy(mapped(labelled), labelled) - before
 
     chance = np.mean([gain(rng.choice(free, ADDED, False)) for _ in range(RANDOM_DRAWS)])
-    return {"before": before, "random": chance, "suggested": gain(suggested(result, ADDED))}
+    at_once, labelled = gain(suggested(result, ADDED)), first
+    for _ in range(ROUNDS):
+        labelled = labelled | marked(suggested(result, ADDED // ROUNDS))
+        result = mapped(labelled)
+    in_rounds = accuracy(result, labelled) - before
+    return {"before": before, "random": chance, "at once": at_once, "in rounds": in_rounds}
 
 
 def search(code, rng):
@@ -84,10 +89,11 @@ def gains_from(start, draws):
     return mean(lambda rng: gains(start(rng), rng), draws)
 
 
-def main(draws=5):
+def main(draws=8):
     table = pd.DataFrame({start.__name__: gains_from(start, draws) for start in (polygons, points)}).T
+    ratios = table[["at once", "in rounds"]].div(table["random"], axis=0)
     print(f"Overall accuracy in %, and its gain from {ADDED} more labels, over {draws} draws")
-    print(table.assign(ratio=table["suggested"] / table["random"]).round(2), end="\n\n", flush=True)
+    print(table.join(ratios, rsuffix=" / random").round(2).to_string(), end="\n\n", flush=True)
 
     table = pd.DataFrame({code: mean(partial(search, code), SEARCH_DRAWS) for code in LEFT_OUT}).T
     table.loc["mean"] = table.mean()

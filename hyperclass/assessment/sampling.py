@@ -63,6 +63,8 @@ def sample(
         raise InputError(
             f"standard_error is a share from {least:.2g} to 0.5, such as 0.02, not {standard_error}."
         )
+    if seed < 0:
+        raise InputError(f"seed is a whole number from 0, not {seed}.")
     classes = ClassMap(map, aoi)
     if path is not None:
         path = check_geopackage(path, classes.files)

@@ -48,17 +48,20 @@ def class_column(table: pd.DataFrame, field: str | None, source: str, ignore: Co
 
     usable = [c for c in table.columns if c not in ignore and c != "geometry" and plain(c) not in _COLOUR]
     found = {c: classes_of(table[c]) for c in usable if _may_hold_classes(table[c])}
-    found = {c: values for c, values in found.items() if values.notna().any()}
     called = {c: values for c, values in found.items() if _CLASS.fullmatch(plain(c))}
-    repeating = {c: values for c, values in found.items() if 1 < values.nunique() < values.count()}
-    short = {c: v for c, v in found.items() if _is_text(v) and v.nunique() <= _FEW}
+    fullest = max((values.count() for values in found.values()), default=0)
+    filled = {c: values for c, values in found.items() if values.count() > fullest / 2}  # unlike remarks
+    repeating = {c: values for c, values in filled.items() if 1 < values.nunique() < values.count()}
+    few = {c: values for c, values in filled.items() if values.nunique() <= _FEW}
     candidates = (
-        {c: values for c, values in called.items() if c in repeating}
+        {c: values for c, values in called.items() if 1 < values.nunique() < values.count()}
         or {c: values for c, values in called.items() if values.nunique() <= _FEW}
         or repeating
         or called
-        or short
+        or {c: values for c, values in few.items() if _is_text(values) or len(usable) == 1}
     )
+    if not usable:
+        raise InputError(f"{source} has no column for the class. Add one called 'class'.")
     # A code beside its name is one choice, not two.
     if len({pd.factorize(values)[0].tobytes() for values in candidates.values()}) == 1:
         return max(candidates, key=lambda column: _is_text(candidates[column]))
@@ -94,7 +97,7 @@ def _measures(column: pd.Series) -> bool:
 
 def _may_hold_classes(column: pd.Series) -> bool:
     kind = pd.api.types.infer_dtype(column)
-    simple = kind in ("string", "integer", "floating", "categorical", "mixed-integer", "boolean")
+    simple = kind in ("string", "integer", "floating", "categorical", "mixed-integer", "boolean", "empty")
     return simple and not _measures(column)
 
 

@@ -93,7 +93,9 @@ class Shapes:
         self.codes = self.table["code"].to_numpy()
         self.dimensions = shapely.get_dimensions(shapes)
 
-        self.off = ~shapely.intersects(shapely.box(0, 0, grid.width, grid.height), shapes)
+        self.off = ~shapely.intersects(
+            shapely.box(0, 0, grid.width, grid.height), shapes
+        ) & ~shapely.is_empty(shapes)
         self.across = ~self.off & ((bounds < 0) | (bounds > [grid.width, grid.height] * 2)).any(axis=1)
         self.links = _remove_overlaps(shapes, self.codes, (self.dimensions == 2) & ~self.off)
         self._runs = Runs.join(polygon_runs(shapes, *grid.shape), touch_runs(shapes, *grid.shape))

@@ -223,6 +223,7 @@ def _open_file(path: Path) -> ClassRaster:
 
 def _masked(block: np.ndarray, nodata: float | None, name: str) -> np.ma.MaskedArray:
     values, missing = np.ma.getdata(block), np.ma.getmaskarray(block)
+    values = values.astype(values.dtype.newbyteorder("="), copy=False)
     if nodata is not None:
         missing = missing | (values == nodata)
     if values.dtype.kind == "f":

@@ -26,26 +26,9 @@ from .vectors import existing, name_of, open_table
 _ENVI_DATA = ("", ".img", ".dat", ".bsq", ".bil", ".bip", ".raw")
 
 
-def read_labels(
-    labels: Any,
-    grid: Grid,
-    *,
-    field: str | None = None,
-    layer: str | None = None,
-    crs: Any = None,
-    group: str | None = None,
-    min_cover: float = 0.5,
-    legend: Mapping[int, str] | None = None,
-) -> Samples | Spectra:
-    """Read labels as pixels of `grid` or, if they say nothing of place, as spectra.
-
-    `labels` is a vector file, table, label raster, array or spectral library, or a list of them.
-    `field` and `group` name columns, and `crs` states the labels' CRS. A pixel is labelled when a class
-    covers `min_cover` of it. With `legend`, classes are coded as it codes them, and new ones after it.
-    """
-    opened = open_labels(
-        labels, grid, field=field, layer=layer, crs=crs, group=group, min_cover=min_cover, legend=legend
-    )
+def read_labels(labels: Any, grid: Grid, **options: Any) -> Samples | Spectra:
+    """Read labels as pixels of `grid` or, if they say nothing of place, as spectra. See `open_labels`."""
+    opened = open_labels(labels, grid, **options)
     return opened if isinstance(opened, Spectra) else gather(opened)
 
 
@@ -60,7 +43,12 @@ def open_labels(
     min_cover: float = 0.5,
     legend: Mapping[int, str] | None = None,
 ) -> Overlay | Spectra:
-    """As `read_labels`, but an Overlay hands out every labelled pixel, a window at a time."""
+    """Open labels as an Overlay, which hands out every labelled pixel of `grid` a window at a time.
+
+    `labels` is a vector file, table, label raster, array or spectral library, or a list of them.
+    `field` and `group` name columns, and `crs` states the labels' CRS. A pixel is labelled when a class
+    covers `min_cover` of it. With `legend`, classes are coded as it codes them, and new ones after it.
+    """
     if not 0 <= min_cover <= 1:
         raise InputError(f"min_cover is a share of a pixel, from 0 to 1, not {min_cover}.")
     sources = list(labels) if isinstance(labels, list | tuple) else [labels]

@@ -96,7 +96,7 @@ def test_samples_of_a_real_map_give_intervals_that_cover(shipped):
     accuracy, areas = (result["class"].values == truth).sum() / (truth > 0).sum(), np.bincount(truth.ravel())
     large = np.flatnonzero(areas[1:] > 500) + 1
     hits = []
-    for seed in range(200):
+    for seed in range(500):
         points = hc.sample(result, seed=seed)
         points["class"] = truth[(-points.geometry.y).astype(int), points.geometry.x.astype(int)]
         found = hc.assess(result, points, include_training=True)

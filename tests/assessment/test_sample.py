@@ -128,6 +128,7 @@ def test_work_is_never_overwritten(tmp_path, flawed_map):
         ({"size": 5}, "4 strata, which need 8"),
         ({"size": 0}, "size is a number"),
         ({"standard_error": 2}, "such as 0.02"),
+        ({"seed": -1}, "seed is"),
         ({"purpose": "fun"}, "purpose is"),
         ({"path": "points.shp"}, "End it in .gpkg"),
     ],

@@ -29,7 +29,7 @@ def save(tmp_path):
 
 
 def test_arrays(image, grid, assert_same):
-    assert_same(read_labels(image, grid))
+    assert_same(read_labels(image.astype(">i2"), grid))
     assert_same(read_labels(np.where(image, image, np.nan)[None], grid))
     assert_same(read_labels(np.ma.masked_equal(np.where(image, image, 9), 9), grid))
     located = xr.DataArray(image, grid.coords(), ("y", "x"))

@@ -156,6 +156,13 @@ def test_field_is_found_among_ids_and_measurements(tmp_path, grid, assert_same, 
     assert_same(read_labels(polygons.assign(**others), grid, field=field))
 
 
+def test_remarks_are_not_taken_for_classes(grid, assert_same):
+    polygons = cases.polygons().assign(note=["wet", "wet", "mown"] + [None] * 27)
+    assert_same(read_labels(polygons.rename(columns={"class": "veg"}), grid))
+    with pytest.raises(InputError, match="Fill it in"):
+        read_labels(polygons.assign(**{"class": None}), grid)
+
+
 def test_a_code_beside_its_name_is_one_choice(grid):
     polygons = cases.polygons().rename(columns={"class": "nr"})
     assert read_labels(polygons.assign(art=polygons["nr"].map(NAMES)), grid).legend == NAMES
