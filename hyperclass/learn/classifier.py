@@ -1,7 +1,7 @@
 """A trained prototype classifier."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,7 @@ class Classifier:
     starts: np.ndarray  # where each class's prototypes begin, and the last class's end
     spectra: np.ndarray  # the prototypes over the input bands
     relevances: np.ndarray
+    two_only: bool = False  # quicker, where only each pixel's two nearest classes matter
 
     @property
     def owners(self) -> np.ndarray:
@@ -28,10 +29,17 @@ class Classifier:
 
     def distances(self, values: np.ndarray, coding: Coding | None = None) -> np.ndarray:
         """(bands, y, x) to (classes, pixels): the squared distance to each class's nearest prototype."""
-        return self._distances(values, coding, self.starts)
+        return self.point_distances(self.projection(values, coding), values[0].size)
+
+    def point_distances(self, points: np.ndarray, count: int) -> np.ndarray:
+        """The same, for pixels that are projected already."""
+        return class_distances(
+            points, count, self.prototypes, self.starts, self.metric == "functional", self.two_only
+        )[:, :count]
 
     def prototype_distances(self, values: np.ndarray) -> np.ndarray:
-        return self._distances(values, None, np.arange(len(self.prototypes) + 1))
+        """(prototypes, pixels)."""
+        return replace(self, starts=np.arange(len(self.prototypes) + 1), two_only=False).distances(values)
 
     def sample_distances(self, samples: np.ndarray) -> np.ndarray:
         """The same as `distances`, for a table (samples, bands)."""
@@ -41,11 +49,6 @@ class Classifier:
         """The rows to work on at a time."""
         rows = max(1, STRIP // (width * max(self.prototypes.shape[1], len(self.starts))))
         return (slice(top, min(top + rows, height)) for top in range(0, height, rows))
-
-    def _distances(self, values: np.ndarray, coding: Coding | None, starts: np.ndarray) -> np.ndarray:
-        count = values[0].size
-        points = self.projection(values, coding)
-        return class_distances(points, count, self.prototypes, starts, self.metric == "functional")[:, :count]
 
 
 def as_image(samples: np.ndarray) -> np.ndarray:

@@ -15,9 +15,9 @@ import numpy as np
 from ..errors import InputError, listing, warn
 from ..results import STEPS
 from .compiling import kernel
+from .metrics import TINY
 
 CAP_QUANTILE = 0.85  # of held-out samples' nearest distance
-TINY = np.float32(1e-12)  # a pixel that lies on a prototype still has a finite score for the other classes
 
 # Scores are looked up by the leading bits of their float32 form: 1,024 bins in each of 32 octaves.
 SHIFT, FIRST_BIN, BINS = 13, (127 - 16) << 10, 32 << 10

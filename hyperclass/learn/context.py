@@ -8,7 +8,10 @@ import numpy as np
 from .classifier import Classifier, as_image
 from .compiling import kernel
 from .lanes import WIDTH, load, planes, store
-from .projection import Coding, Projection, unpadded
+from .metrics import TINY
+from .projection import Coding, unpadded
+
+PASS = 2**21  # class distances held at a time
 
 
 def windows(context: int) -> list[int]:
@@ -50,44 +53,97 @@ class WindowMeans:
 
 @dataclass(frozen=True, eq=False)
 class ContextClassifier:
-    """Means commute with a linear map, so `reduction` comes first, and few bands are averaged."""
+    """`around` works on window means of what `classifier` projects, so that few bands are averaged."""
 
     context: int
-    reduction: Projection
-    classifier: Classifier
+    classifier: Classifier  # of the pixel alone
+    around: Classifier
 
     def sample_distances(self, samples: np.ndarray) -> np.ndarray:
         """From (samples, 1 + windows, bands): the pixel, then its means. Without neighbours, no vote."""
-        return self.classifier.sample_distances(reduced(self.reduction, samples))
-
-    def features(self, values: np.ndarray, coding: Coding | None) -> WindowMeans:
-        features = WindowMeans((len(self.reduction.matrix), *values.shape[1:]), windows(self.context))
-        for rows in self.classifier.strips(*values.shape[1:]):
-            features.put(rows.start, self.reduction.image(values[:, rows], coding))
-        return features
+        around = self.around.sample_distances(projected_means(self.classifier, samples))
+        return _combined(self.classifier.sample_distances(samples[:, 0]), _votes(around))
 
     def distances_by_strip(
         self, values: np.ndarray, coding: Coding | None
     ) -> Iterator[tuple[slice, np.ndarray]]:
         _, height, width = values.shape
-        features = self.features(values, coding)
-        strips = list(self.classifier.strips(height, width))
-        votes = WindowMeans((len(self.classifier.starts) - 1, height, width), [vote_window(self.context)])
-        nearest = []
-        for rows in strips:
-            distances = self.classifier.distances(features.means(rows)) + np.float32(1e-12)
-            nearest.append(distances.min(axis=0))
-            shares = nearest[-1] / distances
-            votes.put(rows.start, (shares / shares.sum(axis=0)).reshape(len(shares), -1, width))
-        # Neighbours settle which class is nearest, but not how near: a strange pixel stays strange.
-        for rows, own in zip(strips, nearest, strict=True):
-            shares = votes.means(rows).reshape(-1, len(own))
-            yield rows, own * shares.max(axis=0) / shares
+        margin = halo(self.context)
+        step = max(8 * margin, PASS // (width * len(self.classifier.starts)))
+        for top in range(0, height, step):
+            first = max(top - margin, 0)
+            inner = slice(top - first, min(top + step, height) - first)
+            for rows, distances in self._pass(values[:, first : top + step + margin], coding, inner):
+                yield slice(first + rows.start, first + rows.stop), distances
+
+    def _pass(
+        self, values: np.ndarray, coding: Coding | None, wanted: slice
+    ) -> Iterator[tuple[slice, np.ndarray]]:
+        _, height, width = values.shape
+        classes, projection = len(self.classifier.starts) - 1, self.classifier.projection
+        features = WindowMeans((len(projection.matrix), height, width), windows(self.context))
+        votes = WindowMeans((classes, height, width), [vote_window(self.context)])
+        own = np.empty((classes, height * width), np.float32)
+        for rows in self.around.strips(height, width):
+            points, pixels = projection(values[:, rows], coding), slice(rows.start * width, rows.stop * width)
+            features.put(rows.start, unpadded(points, rows.stop - rows.start, width))
+            own[:, pixels] = self.classifier.point_distances(points, pixels.stop - pixels.start)
+        for rows in self.around.strips(height, width):
+            votes.put(
+                rows.start, _votes(self.around.distances(features.means(rows))).reshape(classes, -1, width)
+            )
+        for strip in self.around.strips(wanted.stop - wanted.start, width):
+            rows = slice(wanted.start + strip.start, wanted.start + strip.stop)
+            yield (
+                rows,
+                _combined(
+                    own[:, rows.start * width : rows.stop * width], votes.means(rows).reshape(classes, -1)
+                ),
+            )
 
 
-def reduced(reduction: Projection, samples: np.ndarray) -> np.ndarray:
+def projected_means(classifier: Classifier, samples: np.ndarray) -> np.ndarray:
+    """The features of `around`, for (samples, 1 + windows, bands). Means commute with a linear map."""
     means = samples[:, 1:].transpose(1, 0, 2)
-    return np.vstack([reduction.image(as_image(window))[:, 0] for window in means]).T
+    return np.vstack([classifier.projection.image(as_image(window))[:, 0] for window in means]).T
+
+
+@kernel
+def _votes(distances: np.ndarray) -> np.ndarray:
+    """Each pixel shares one vote among the classes, in inverse proportion to their distances."""
+    votes, total = np.empty(distances.shape, np.float32), np.zeros(distances.shape[1], np.float32)
+    for label in range(len(distances)):
+        row, vote = np.ascontiguousarray(distances[label]), votes[label]
+        for i in range(len(row)):
+            vote[i] = np.float32(1) / (row[i] + TINY)
+            total[i] += vote[i]
+    for vote in votes:
+        for i in range(len(total)):
+            vote[i] /= total[i]
+    return votes
+
+
+@kernel
+def _combined(own: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    """Class distances from the neighbours' votes and the fourth root of the pixel's own distances.
+
+    They settle which class is nearest, but not how near: a strange pixel stays as strange as it is alone.
+    """
+    count = own.shape[1]
+    out = np.empty(own.shape, np.float32)
+    nearest, least = np.full(count, np.inf, np.float32), np.full(count, np.inf, np.float32)
+    for label in range(len(own)):
+        row, vote, mixed = np.ascontiguousarray(own[label]), np.ascontiguousarray(votes[label]), out[label]
+        for i in range(count):
+            mixed[i] = np.sqrt(np.sqrt(row[i] + TINY)) / vote[i]
+            nearest[i] = row[i] if row[i] < nearest[i] else nearest[i]
+            least[i] = mixed[i] if mixed[i] < least[i] else least[i]
+    for i in range(count):
+        nearest[i] = (nearest[i] + TINY) / least[i]
+    for mixed in out:
+        for i in range(count):
+            mixed[i] *= nearest[i]
+    return out
 
 
 @kernel

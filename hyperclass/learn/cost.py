@@ -11,10 +11,9 @@ import numpy as np
 
 from .compiling import kernel
 from .lanes import planes
-from .metrics import class_distances, slope
+from .metrics import TINY, class_distances, slope
 
 NEGLIGIBLE = 1e-4  # ranks that weigh less than this share of the first are skipped
-TINY = 1e-12  # mu is 0, not NaN, for a sample that lies on prototypes of two classes
 
 
 @kernel
@@ -73,7 +72,7 @@ def _pulls(
     for i in range(count):
         for k in range(rank):
             columns[k, i] = points[i, k]
-    distances = class_distances(columns, count, prototypes, np.arange(len(prototypes) + 1), functional)
+    distances = class_distances(columns, count, prototypes, np.arange(len(prototypes) + 1), functional, False)
 
     by_point, by_prototype = np.zeros_like(points), np.zeros_like(prototypes)
     direction = np.empty(rank, np.float32)

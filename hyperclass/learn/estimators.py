@@ -30,7 +30,7 @@ class SRNG(ClassifierMixin, BaseEstimator):
     metric : "matrix", "relevance", "functional" or "euclidean"
     prototypes_per_class : the most that a class gets. By default it is chosen on held-out groups.
     rank : of the matrix metric.
-    noise : added to the inputs in training, in within-class deviations of each band.
+    noise : added in training, as a multiple of each band's own noise. Less with few bands or many samples.
     beta : the steepness of the cost's sigmoid.
     gamma : the neighbourhood range at the start. It falls to 0.01.
     steps : of gradient descent. By default it follows the number of samples.
@@ -73,7 +73,7 @@ class SRNG(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        nearest = self._from_distances(X, lambda distances: two_nearest(distances)[0].astype(np.intp))
+        nearest = self._from_distances(X, lambda distances: two_nearest(distances)[0].astype(np.intp), True)
         return self.classes_[nearest]
 
     def distances(self, X: ArrayLike) -> np.ndarray:
@@ -122,14 +122,17 @@ class SRNG(ClassifierMixin, BaseEstimator):
             return capacities(settings, labels)
         return [replace(settings, prototypes=self.prototypes_per_class)]
 
-    def _from_distances(self, X: Any, finish: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    def _from_distances(
+        self, X: Any, finish: Callable[[np.ndarray], np.ndarray], two_only: bool = False
+    ) -> np.ndarray:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=[np.float32, np.float64], reset=False)
+        classifier = replace(self.classifier_, two_only=two_only)
 
         def part(rows: slice) -> np.ndarray:
-            return finish(self.classifier_.distances(as_image(X[rows])))
+            return finish(classifier.distances(as_image(X[rows])))
 
-        first, *others = self.classifier_.strips(len(X))
+        first, *others = classifier.strips(len(X))
         if not others:
             return part(first)
         with ThreadPoolExecutor(cpu_count()) as pool:

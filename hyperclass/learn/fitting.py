@@ -7,25 +7,28 @@ from scipy.cluster.vq import kmeans
 
 from ..errors import InputError, listing
 from .classifier import Classifier, as_image
+from .context import ContextClassifier, projected_means
 from .descent import descend
 from .metrics import METRICS
 from .projection import Projection
-from .spaces import Space, bandwise, whitened
+from .spaces import Space, band_noise, bandwise, whitened
 
 BATCH = 64
 BALANCE = 0.3  # a sample is drawn in proportion to its class's size to the minus this
 NOISE_ROWS = 2039  # a prime, so that batches do not repeat their noise
 PROTOTYPE_RATE, MATRIX_RATE, FACTOR_RATE = 0.015, 0.03, 0.01
 SAMPLES_PER_PROTOTYPE = 3
+CONTEXT_NOISE = 3.0  # window means are far smoother than pixels, and easier to overfit
+MANY_BANDS, FEW_SAMPLES = 150, 1000  # fewer bands or more samples overfit less, and get less noise
 
 
 @dataclass(frozen=True)
 class Settings:
     metric: str = "matrix"
     prototypes: int = 16  # at most, in each class
-    noise: float = 0.15  # added to the inputs, in within-class deviations of each band
+    noise: float = 1.2  # added to the inputs, as a multiple of each band's own
     rank: int = 16
-    beta: float = 6.0
+    beta: float = 7.0
     gamma: float = 6.0
     steps: int | None = None  # by default, as many as the samples call for
     order: tuple[int, ...] | None = None  # of the bands, for the functional metric
@@ -43,15 +46,21 @@ def fit(samples: np.ndarray, labels: np.ndarray, settings: Settings, seed: int) 
     rng = np.random.default_rng(seed)
     matrix = settings.metric == "matrix"
     samples = samples.astype(np.float64)
+    deviations = band_noise(samples, labels)
     if matrix:
-        space = whitened(samples, labels, settings.rank)
+        space = whitened(samples, labels, deviations, settings.rank)
     else:
-        space = bandwise(samples, labels, np.array(settings.order or range(samples.shape[1])))
+        space = bandwise(samples, np.array(settings.order or range(samples.shape[1])))
     inputs = _floats((samples - space.centre) @ space.basis)
     omega = _floats(space.omega)
     prototypes, starts = _clusters(inputs @ omega.T if matrix else inputs, labels, settings.prototypes, rng)
 
-    noise = rng.standard_normal((NOISE_ROWS, samples.shape[1])) * space.spread * settings.noise
+    strength = (
+        settings.noise
+        * min(1, len(deviations) / MANY_BANDS) ** 0.5
+        * min(1, FEW_SAMPLES / len(samples)) ** 0.3
+    )
+    noise = rng.standard_normal((NOISE_ROWS, len(deviations))) * deviations * strength
     steps = settings.steps or int(np.clip(8 * len(samples), 600, 6000 if matrix else 2000))
     odds = np.bincount(labels)[labels] ** -BALANCE
     batches = rng.choice(len(samples), (steps, BATCH), p=odds / odds.sum())
@@ -74,10 +83,19 @@ def fit(samples: np.ndarray, labels: np.ndarray, settings: Settings, seed: int) 
     )
     if matrix:
         trained = _projected(space, omega, prototypes, starts, samples.std(axis=0))
-        trained = lifted(trained, samples, labels, samples)
+        trained = _lifted(trained, samples, labels)
     else:
         trained = _weighted(settings.metric, space, np.exp(omega[0]), prototypes, starts)
     return _rescaled(trained, rng.choice(samples, NOISE_ROWS) + noise)
+
+
+def fit_in_context(
+    context: int, samples: np.ndarray, labels: np.ndarray, settings: Settings, seed: int
+) -> ContextClassifier:
+    """`samples` are (samples, 1 + windows, bands). The metric is the pixel's; its means always get a matrix."""
+    pixel = fit(samples[:, 0], labels, settings, seed)
+    around = replace(settings, metric="matrix", noise=CONTEXT_NOISE)
+    return ContextClassifier(context, pixel, fit(projected_means(pixel, samples), labels, around, seed))
 
 
 def _floats(values: np.ndarray) -> np.ndarray:
@@ -91,7 +109,9 @@ def _clusters(
     for label in range(labels.max() + 1):
         members = rng.permutation(points[labels == label])[: 50 * most]
         count = np.clip(len(members) // SAMPLES_PER_PROTOTYPE, 1, most)
-        centres.append(kmeans(members, members[:count], thresh=1e-2)[0])
+        centres.append(
+            kmeans(members, members[:count], thresh=1e-2)[0] if count > 1 else [members.mean(axis=0)]
+        )
     return _floats(np.concatenate(centres)), np.cumsum([0, *map(len, centres)])
 
 
@@ -116,10 +136,8 @@ def _shares(values: np.ndarray) -> np.ndarray:
     return values / values.sum() if values.any() else np.full(len(values), 1 / len(values))
 
 
-def lifted(
-    classifier: Classifier, samples: np.ndarray, labels: np.ndarray, spectra: np.ndarray
-) -> Classifier:
-    """Show each prototype as the mean `spectra` of the samples that it wins. Drop any that wins none."""
+def _lifted(classifier: Classifier, samples: np.ndarray, labels: np.ndarray) -> Classifier:
+    """Show each prototype as the mean of the samples that it wins. Drop any that wins none."""
     winners = np.empty(len(samples), np.intp)
     for rows in classifier.strips(len(samples)):
         distances = classifier.prototype_distances(as_image(_floats(samples[rows])))
@@ -129,7 +147,7 @@ def lifted(
         classifier,
         prototypes=classifier.prototypes[kept],
         starts=np.searchsorted(kept, classifier.starts),
-        spectra=np.array([spectra[winners == winner].mean(axis=0) for winner in kept]),
+        spectra=np.array([samples[winners == winner].mean(axis=0) for winner in kept]),
     )
 
 

@@ -7,6 +7,8 @@ import numpy as np
 from ..results import STEPS, ErrorCurve, Thresholds
 
 UNKNOWN_SHARE = 0.02  # of held-out pixels that the default credibility turns away
+DRAWS = 1000
+MOST_GROUPS = 2000  # in a bootstrap. More are merged, which only errs toward caution
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,22 +53,32 @@ class HeldOut:
         kept, wrong = at_least(self.weights), at_least(self.weights * self.wrong)
         return ErrorCurve(confidence.tolist(), credibility.tolist(), kept, wrong)
 
+    def levels(self, among: np.ndarray) -> np.ndarray:
+        """The confidence thresholds worth trying on these samples, from 0 up."""
+        ordered = np.sort(self.confidence[among]).astype(float)
+        return np.unique([0, *ordered[:: max(1, len(ordered) // 200)]])
+
+    def kept(self, among: np.ndarray, levels: np.ndarray, counted: np.ndarray) -> np.ndarray:
+        """(groups, levels): the weight of the `counted` samples that reach each level."""
+        groups = np.unique(self.groups[among], return_inverse=True)[1] % MOST_GROUPS
+        table = np.zeros((groups.max(initial=0) + 1, len(levels)))
+        reached = np.searchsorted(levels, self.confidence[among], "right") - 1
+        np.add.at(table, (groups, reached), (self.weights * counted)[among])
+        return table[:, ::-1].cumsum(axis=1)[:, ::-1]
+
     def _even_odds(self) -> float:
-        """The confidence at which a pixel is as likely wrong as right.
+        """The confidence below which a pixel is more likely wrong than right.
 
-        It is read off a logistic curve over the confidence's rank: the raw crossing jumps about.
+        The raw crossing jumps about when groups are few, so the share under it is averaged over a bootstrap.
         """
-        from sklearn.linear_model import (
-            LogisticRegression,
-        )  # only training needs it, and it is slow to import
+        everything = np.ones(len(self.true), bool)
+        levels = self.levels(everything)
+        kept, wrong = (self.kept(everything, levels, counted) for counted in (everything, self.wrong))
+        crossings = (bootstrap(len(kept)) @ (kept - 2 * wrong)).argmax(axis=1)
+        shares = kept.sum(axis=0)
+        return float(levels[np.abs(shares - shares[crossings].mean() - 1e-9).argmin()])
 
-        if self.wrong.all() or not self.wrong.any():
-            return float(self.wrong.all())
-        _, inverse = np.unique(self.confidence, return_inverse=True)
-        mass = np.bincount(inverse, self.weights) / self.weights.sum()
-        ranks = (mass.cumsum() - mass / 2)[inverse]
-        line = LogisticRegression(C=1e3).fit(ranks[:, None], self.wrong, self.weights / self.weights.mean())
-        doubtful = self.share(line.predict(ranks[:, None]))
-        if doubtful == 1:
-            return 1.0
-        return float(self.quantiles(self.confidence, doubtful)) if doubtful else 0.0
+
+def bootstrap(groups: int) -> np.ndarray:
+    """(draws, groups) of weights: the Bayesian bootstrap, which never leaves a group out altogether."""
+    return np.random.default_rng(0).exponential(size=(DRAWS, groups))

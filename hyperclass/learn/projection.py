@@ -1,13 +1,15 @@
 """Pixels, as their file holds them, to the space in which distances are measured."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
+import numba
 import numpy as np
 
 from .compiling import kernel
-from .lanes import WIDTH, load, planes, store
+from .lanes import WIDTH, filled, load, planes, read, store, unless
 
 RUN = 256  # pixels and
 GROUP = 16  # bands decoded at a time, which then stay in the fastest cache
@@ -35,7 +37,8 @@ class Projection:
     def __call__(self, values: np.ndarray, coding: Coding | None = None) -> np.ndarray:
         """(bands, y, x) of any strides to padded planes (rank, pixels), NaN where any band is missing."""
         coding = coding or Coding.plain(len(values))
-        return _project(values, *coding, *self._packed)[: len(self.matrix)]
+        rule = (np.asarray(column, np.float32) for column in coding)
+        return _compiled_for(values.dtype)(values, *rule, *self._packed)[: len(self.matrix)]
 
     def image(self, values: np.ndarray, coding: Coding | None = None) -> np.ndarray:
         return unpadded(self(values, coding), *values.shape[1:])
@@ -46,11 +49,18 @@ class Projection:
         rank, bands = self.matrix.shape
         matrix = np.pad(self.matrix.astype(np.float32), ((0, rank % 2), (0, -bands % GROUP)))
         used = matrix.reshape(len(matrix) // 2, 2, -1, GROUP).any(axis=(1, 3))
-        return self.centre.astype(np.float32), np.ascontiguousarray(matrix), np.asarray(used)
+        return self.centre.astype(np.float32), np.ascontiguousarray(matrix), np.ascontiguousarray(used)
 
 
 def unpadded(rows: np.ndarray, height: int, width: int) -> np.ndarray:
     return rows[:, : height * width].reshape(len(rows), height, width)
+
+
+@cache
+def _compiled_for(dtype: np.dtype) -> Callable:
+    """Left to itself, Numba would compile again for each memory layout, and for read-only arrays."""
+    image = numba.types.Array(numba.from_dtype(dtype), 3, "A", readonly=True)
+    return _project.compile((image, *[numba.float32[:]] * 4, numba.float32[:, ::1], numba.boolean[:, ::1]))
 
 
 @kernel
@@ -66,54 +76,29 @@ def _project(
     bands, height, width = values.shape
     out = planes(len(matrix), height * width)
     decoded = planes(GROUP, RUN)
-    decoded[:] = 0
     for y in range(height):
         for x in range(0, width, RUN):
             count = min(RUN, width - x)
             for first in range(0, bands, GROUP):
                 size = min(GROUP, bands - first)
                 for row in range(size):
-                    b = first + row
-                    _decode(
-                        values[b, y, x : x + count], scale[b], offset[b], nodata[b], centre[b], decoded[row]
-                    )
-                _accumulate(decoded, size, count, matrix, used, first, out, y * width + x)
+                    b = np.uintp(first + row)
+                    for lane in range(0, count, WIDTH):
+                        stored = unless(read(values, first + row, y, x + lane, count - lane), nodata[b])
+                        # Rounded at each step, exactly as a scene's physical values are.
+                        store(decoded, row, lane, stored * scale[b] - (-offset[b]) - centre[b])
+                for lane in range(0, count, WIDTH):
+                    void = filled(0)  # turns NaN where a band is not finite, even one of no weight
+                    for row in range(size):
+                        void = void + load(decoded, row, lane) * 0
+                    at = y * width + x + lane
+                    for pair in range(len(used)):
+                        upper = void + load(out, 2 * pair, at) if first else void
+                        lower = void + load(out, 2 * pair + 1, at) if first else void
+                        for row in range(size if used[pair, first // GROUP] else 0):
+                            value, b = load(decoded, row, lane), np.uintp(first + row)
+                            upper = upper + value * matrix[2 * pair, b]
+                            lower = lower + value * matrix[2 * pair + 1, b]
+                        store(out, 2 * pair, at, upper)
+                        store(out, 2 * pair + 1, at, lower)
     return out
-
-
-@kernel
-def _decode(
-    run: np.ndarray, scale: float, offset: float, nodata: float, centre: float, decoded: np.ndarray
-) -> None:
-    run = np.ascontiguousarray(run)
-    for i in range(len(run)):
-        stored = np.float32(run[i])
-        decoded[i] = np.float32(np.nan) if stored == nodata else stored * scale + offset - centre
-
-
-@kernel
-def _accumulate(
-    decoded: np.ndarray,
-    size: int,
-    count: int,
-    matrix: np.ndarray,
-    used: np.ndarray,
-    first: int,
-    out: np.ndarray,
-    start: int,
-) -> None:
-    for lane in range(0, count, WIDTH):
-        void = load(decoded, 0, lane) * 0  # NaN where a band is not finite, even one of no weight
-        for band in range(1, size):
-            void = void + load(decoded, band, lane) * 0
-        for pair in range(len(used)):
-            row, at = 2 * pair, start + lane
-            upper = void + load(out, row, at) if first else void
-            lower = void + load(out, row + 1, at) if first else void
-            if used[pair, first // GROUP]:
-                for band in range(size):
-                    value, column = load(decoded, band, lane), np.uintp(first + band)
-                    upper = upper + value * matrix[np.uintp(row), column]
-                    lower = lower + value * matrix[np.uintp(row + 1), column]
-            store(out, row, at, upper)
-            store(out, row + 1, at, lower)

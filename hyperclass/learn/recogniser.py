@@ -47,14 +47,6 @@ class Recogniser:
         strips = [distances for _, distances in self.distances_by_strip(values, None)]
         return np.hstack(strips).reshape(-1, *values.shape[1:])
 
-    def prototype_distances(self, values: np.ndarray, row: int) -> np.ndarray:
-        """(prototypes, x) along one row."""
-        values, _ = self.prepared(values, None)
-        rows = slice(row, row + 1)
-        if isinstance(self.trained, ContextClassifier):
-            return self.classifier.prototype_distances(self.trained.features(values, None).means(rows))
-        return self.classifier.prototype_distances(values[:, rows])
-
 
 def normalised(values: np.ndarray, coding: Coding | None = None) -> np.ndarray:
     """Each spectrum of (bands, y, x) over its mean magnitude: its shape without its brightness."""

@@ -76,7 +76,7 @@ def select(
         for index, settings in enumerate([] if flawless else candidates[1:], 1):
             tried = trial(settings, index * len(folds))
             gains = right(tried) - right(usual)
-            if (proven := gains.sum() - np.linalg.norm(gains)) > lead:  # less its standard error
+            if (proven := gains.sum() - 1.5 * np.linalg.norm(gains)) > lead:  # standard errors
                 best, lead = tried, proven
         final = usual_final.result() if best is usual else train(everything, best.settings)
     announce("Training", total, total)

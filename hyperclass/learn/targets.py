@@ -6,11 +6,9 @@ from math import ceil, floor
 import numpy as np
 
 from ..errors import InputError, listing
-from .held_out import HeldOut
+from .held_out import HeldOut, bootstrap
 
 CERTAINTY = 0.9
-DRAWS = 1000
-MOST_GROUPS = 2000  # more are merged, which only errs toward caution
 
 
 def min_confidences(
@@ -67,9 +65,9 @@ def _for_recall(
     chosen, short = {}, {}
     for code, target in targets.items():
         own = held.true == code
-        levels = _levels(held.confidence[own])
-        found = _kept(held, own, levels, credible & ~held.wrong)
-        total = np.broadcast_to(_kept(held, own, levels[:1], own), found.shape)
+        levels = held.levels(own)
+        found = held.kept(own, levels, credible & ~held.wrong)
+        total = np.broadcast_to(held.kept(own, levels[:1], own), found.shape)
         recalls = 1 - _upper_bounds(total - found, total)
         if recalls.max() < target:
             short[legend[code]] = recalls.max()
@@ -99,32 +97,17 @@ def _down(value: float) -> str:
 
 
 def _error_bounds(held: HeldOut, eligible: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    levels = _levels(held.confidence[eligible])
-    return levels, _upper_bounds(
-        _kept(held, eligible, levels, held.wrong), _kept(held, eligible, levels, eligible)
-    )
-
-
-def _levels(confidence: np.ndarray) -> np.ndarray:
-    ordered = np.sort(confidence).astype(float)
-    return np.unique([0, *ordered[:: max(1, len(ordered) // 200)]])
-
-
-def _kept(held: HeldOut, among: np.ndarray, levels: np.ndarray, counted: np.ndarray) -> np.ndarray:
-    """(groups, levels): the weight of the `counted` samples that reach each level."""
-    groups = np.unique(held.groups[among], return_inverse=True)[1] % MOST_GROUPS
-    table = np.zeros((groups.max(initial=0) + 1, len(levels)))
-    reached = np.searchsorted(levels, held.confidence[among], "right") - 1
-    np.add.at(table, (groups, reached), (held.weights * counted)[among])
-    return table[:, ::-1].cumsum(axis=1)[:, ::-1]
+    levels = held.levels(eligible)
+    wrong, kept = (held.kept(eligible, levels, counted) for counted in (held.wrong, eligible))
+    return levels, _upper_bounds(wrong, kept)
 
 
 def _upper_bounds(failed: np.ndarray, total: np.ndarray) -> np.ndarray:
-    """Per level, a bound on the share that fails, from a Bayesian bootstrap over groups.
+    """Per level, a bound on the share that fails, from a bootstrap over groups.
 
     One more group, of average size, fails throughout. With single points as groups this is the
     Clopper-Pearson bound, so no error is claimed lower than that many flawless groups could prove.
     """
-    draws = np.random.default_rng(0).exponential(size=(DRAWS, len(total) + 1))
+    draws = bootstrap(len(total) + 1)
     unseen = draws[:, :1] * (total.sum(axis=0) / np.count_nonzero(total, axis=0).clip(1) + 1e-12)
     return np.quantile((draws[:, 1:] @ failed + unseen) / (draws[:, 1:] @ total + unseen), CERTAINTY, axis=0)

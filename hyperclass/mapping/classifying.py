@@ -1,7 +1,8 @@
 """Classify a scene lazily, chunk by chunk."""
 
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +71,8 @@ def classify(
         check.run()
         check = None
 
+    if not (p_values or model.calibration.per_class or model.context > 1):
+        recogniser = replace(recogniser, trained=replace(recogniser.classifier, two_only=True))
     stored = encoded(scene, indices, halo(model.context))
     coding = Coding(stored.scale, stored.offset, stored.nodata)
     task = _Task(recogniser, model.calibration, model.codes, thresholds, coding, p_values, check)
@@ -120,9 +123,9 @@ class _Task:
 def _blocks(task: _Task, values: da.Array, cores: tuple[tuple[int, ...], ...]) -> da.Array:
     rows, cols = (da.arange(sum(sizes), chunks=(sizes,)) for sizes in cores)
     return da.blockwise(
-        _run,
+        partial(_run, task),  # as an argument, Dask would compute the scene that the check holds
         "lyx",
-        *(task, None, values, "byx", rows, "y", cols, "x"),
+        *(values, "byx", rows, "y", cols, "x"),
         new_axes={"l": task.layers},
         adjust_chunks=dict(zip("yx", cores, strict=True)),
         align_arrays=False,

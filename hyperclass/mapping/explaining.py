@@ -26,12 +26,12 @@ def explain(scene: Any, model: Model | PathLike, row: int, col: int) -> Explanat
     row, col = min(row, margin), min(col, margin)
 
     p_values = model.calibration.rounded_p_values(recogniser.distances(window)[:, row, col : col + 1].copy())
-    by_class = np.split(
-        recogniser.prototype_distances(window, row)[:, col], recogniser.classifier.starts[1:-1]
-    )
-    nearest = recogniser.classifier.starts[:-1] + [distances.argmin() for distances in by_class]
+    pixel, _ = recogniser.prepared(window[:, row : row + 1, col : col + 1], None)
+    starts = recogniser.classifier.starts
+    by_class = np.split(recogniser.classifier.prototype_distances(pixel)[:, 0], starts[1:-1])
+    nearest = starts[:-1] + [distances.argmin() for distances in by_class]
     return Explanation(
-        recogniser.prepared(window, None)[0][:, row, col],
+        pixel[:, 0, 0],
         dict(zip(model.legend, p_values[:, 0].tolist(), strict=True)),
         dict(zip(model.legend, nearest.tolist(), strict=True)),
     )

@@ -106,16 +106,17 @@ def _facts(model: Model) -> dict[str, Any]:
     }
 
 
-def _arrays(model: Model) -> Arrays:
-    trained, classifier = model.recogniser.trained, model.recogniser.classifier
-    parts = {
-        "classifier": classifier,
-        "projection": classifier.projection,
-        "calibration": model.calibration,
-        "held_out": model.held_out,
-    }
+def _classifiers(model: Model) -> dict[str, Classifier]:
+    trained = model.recogniser.trained
     if isinstance(trained, ContextClassifier):
-        parts["reduction"] = trained.reduction
+        return {"pixel": trained.classifier, "around": trained.around}
+    return {"pixel": trained}
+
+
+def _arrays(model: Model) -> Arrays:
+    parts: dict[str, Any] = {"calibration": model.calibration, "held_out": model.held_out}
+    for name, classifier in _classifiers(model).items():
+        parts |= {name: classifier, f"{name}_projection": classifier.projection}
     arrays = {
         f"{name}.{field}": value
         for name, part in parts.items()
@@ -134,11 +135,12 @@ def _model(facts: dict[str, Any], arrays: Arrays) -> Model:
             key.removeprefix(f"{name}."): array for key, array in arrays.items() if key.startswith(f"{name}.")
         }
 
+    def classifier(name: str, metric: str) -> Classifier:
+        return Classifier(metric, Projection(**part(f"{name}_projection")), **part(name))
+
     settings = facts["settings"]
-    classifier = Classifier(settings["metric"], Projection(**part("projection")), **part("classifier"))
-    trained: Classifier | ContextClassifier = classifier
-    if settings["context"] > 1:
-        trained = ContextClassifier(settings["context"], Projection(**part("reduction")), classifier)
+    pixel, context = classifier("pixel", settings["metric"]), settings["context"]
+    trained = ContextClassifier(context, pixel, classifier("around", "matrix")) if context > 1 else pixel
     locations = [
         Location(
             Grid(height, width, Affine(*transform), crs and CRS.from_wkt(crs)), *arrays[f"locations.{index}"]
@@ -164,32 +166,23 @@ def _model(facts: dict[str, Any], arrays: Arrays) -> Model:
 
 def _check_shapes(model: Model) -> None:
     """The kernels do not check their indices, so arrays that do not fit together must stop here."""
-    trained, classifier, calibration = (
-        model.recogniser.trained,
-        model.recogniser.classifier,
-        model.calibration,
-    )
-    features, classes, starts = len(model.bands), len(model.legend), classifier.starts
-    fits: list[Any] = [features <= MAX_BANDS, 2 <= classes <= MAX_CLASSES, model.context <= MAX_CONTEXT]
-    if isinstance(trained, ContextClassifier):
-        fits.append(_takes(trained.reduction, features))
-        features = len(trained.reduction.matrix) * len(windows(trained.context))
-    fits += [
-        classifier.metric in METRICS,
-        _takes(classifier.projection, features),
-        classifier.prototypes.shape == (starts[-1], len(classifier.projection.matrix)),
-        classifier.spectra.shape == (starts[-1], len(model.bands)),
-        starts.shape == (classes + 1,) and starts[0] == 0 and (np.diff(starts) > 0).all(),
-        classifier.prototypes.dtype == calibration.scores.dtype == np.float32 and starts.dtype.kind == "i",
-        np.isfinite(classifier.prototypes).all() and np.isfinite(calibration.scores).all(),
+    features, classes, calibration = len(model.bands), len(model.legend), model.calibration
+    fits: list[Any] = [
+        features <= MAX_BANDS and 2 <= classes <= MAX_CLASSES and model.context <= MAX_CONTEXT,
         calibration.scores.shape == calibration.labels.shape == calibration.weights.shape,
+        calibration.scores.dtype == np.float32 and np.isfinite(calibration.scores).all(),
         calibration.labels.min() >= 0 and calibration.labels.max() < classes,
     ]
+    for classifier in _classifiers(model).values():
+        projection, prototypes, starts = classifier.projection, classifier.prototypes, classifier.starts
+        rank = len(projection.matrix)
+        fits += [
+            classifier.metric in METRICS,
+            rank > 0 and projection.matrix.shape[1:] == projection.centre.shape == (features,),
+            prototypes.shape == (starts[-1], rank) and classifier.spectra.shape == (starts[-1], features),
+            starts.shape == (classes + 1,) and starts[0] == 0 and (np.diff(starts) > 0).all(),
+            prototypes.dtype == np.float32 and np.isfinite(prototypes).all() and starts.dtype.kind == "i",
+        ]
+        features = rank * len(windows(model.context))
     if not all(fits):
         raise ValueError("The model's arrays do not fit together")
-
-
-def _takes(projection: Projection, features: int) -> bool:
-    return projection.matrix.size > 0 and projection.matrix.shape[1:] == projection.centre.shape == (
-        features,
-    )

@@ -1,15 +1,14 @@
 """Examples to a recogniser, with the distances of examples that it had not seen."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..learn import context_fitting
 from ..learn.classifier import as_image
-from ..learn.fitting import Settings, fit
+from ..learn.fitting import Settings, fit, fit_in_context
 from ..learn.folds import cut_lone_groups, keep_apart, likeness, split
 from ..learn.recogniser import Recogniser, normalised
 from ..learn.selection import capacities, select
@@ -46,18 +45,19 @@ def learn(
     places = examples.places(scenes)
     groups, cut = cut_lone_groups(labels, examples.column("group"), places)
     folds = split(labels, groups, examples.column("calibrates"))
-    settings = Settings(metric, order=_order(examples) if metric == "functional" else None)
+    candidates = capacities(
+        Settings(metric, order=_order(examples) if metric == "functional" else None), labels
+    )
     overlapping = np.zeros(len(labels), bool)
     if context == 1:
         samples = _spectra(examples, normalise)
-        final, trial = select(fit, samples, labels, groups, folds, capacities(settings, labels), seed)
+        final, trial = select(fit, samples, labels, groups, folds, candidates, seed)
         distances = trial.distances
     else:
         for index, fold in enumerate(folds):
             folds[index], overlapping[fold.test] = keep_apart(fold, labels, places, context // 2)
         around = Surroundings(scenes, examples, context)
-        learner = partial(context_fitting.fit_in_context, context)
-        candidates = capacities(replace(settings, noise=context_fitting.NOISE), labels)
+        learner = partial(fit_in_context, context)
         final, trial = select(learner, around.features(normalise), labels, groups, folds, candidates, seed)
         recognisers = [Recogniser(classifier, normalise) for classifier in trial.classifiers]
         judges = zip(recognisers, trial.known, (fold.test for fold in folds), strict=True)
