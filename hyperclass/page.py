@@ -7,7 +7,6 @@ import base64
 import io
 import platform
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from html import escape
 from importlib.metadata import version
@@ -63,8 +62,11 @@ def write_report(
     """
     result = checked_result(result)
     info, scene, found = MapInfo.of(result), scene_of(result, scene), None
-    with suppress(*([InputError] if model is None else [])):
+    try:
         found = model_of(result, model)
+    except InputError:
+        if model is not None:
+            raise
     inputs = [result.encoding.get("source"), info.model, *result.encoding.get("inputs", [])]
     inputs += [
         *(source.files if (source := origin(scene)) else []),

@@ -26,6 +26,10 @@ HELD_PIXELS = 2048**2  # a result this small is kept in memory, so that nothing 
 HINT = "Drag to pan, scroll to zoom, and click a pixel to see why it was kept or rejected."
 
 
+def _asset(name: str) -> str:
+    return Path(__file__).with_name(name).read_text("utf-8")
+
+
 class Explorer(anywidget.AnyWidget):
     """What `explore` returns. `min_confidence` and `min_credibility` are its sliders, and can be set.
 
@@ -33,8 +37,8 @@ class Explorer(anywidget.AnyWidget):
     kept that are wrong, or None if that cannot be told.
     """
 
-    _esm = Path(__file__).with_name("widget.js").read_text("utf-8")
-    _css = Path(__file__).with_name("widget.css").read_text("utf-8")
+    _esm = _asset("canvases.js") + _asset("widget.js")
+    _css = _asset("widget.css")
 
     # None while each class has the map's own threshold.
     min_confidence = traitlets.Float(None, min=0, max=1, allow_none=True).tag(sync=True)

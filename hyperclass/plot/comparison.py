@@ -13,6 +13,7 @@ from .dressing import class_entries, key, rejection_entries
 from .views import Backdrop, View
 
 PANEL_AREA = 15  # square inches
+PANEL_PIXELS = 1024
 MARGINS = 2.4, 1.2  # inches, across and down, for titles, coordinates and colour bars
 
 
@@ -31,7 +32,7 @@ def compare(
         An empty figure to fill and resize. By default a new one from pyplot; a plain
         `matplotlib.figure.Figure()` needs no display and no closing.
     """
-    backdrop, view = Backdrop.beneath(result, scene, rgb), View.of(result)
+    backdrop, view = Backdrop.beneath(result, scene, rgb), View.of(result, size=PANEL_PIXELS)
     picture = backdrop.under(view.grid, view.step)
     if figure is None:
         from matplotlib import pyplot

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 from matplotlib import font_manager, rcParams
 from matplotlib.artist import Artist
@@ -11,7 +11,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
 from matplotlib.legend import Legend
 from matplotlib.patches import Patch
-from matplotlib.transforms import ScaledTranslation, Transform, blended_transform_factory
+from matplotlib.transforms import Affine2DBase, ScaledTranslation, Transform, blended_transform_factory
 
 from ..palette import AMBIGUOUS, UNKNOWN, class_colours
 
@@ -106,5 +106,5 @@ def colour_bar(ax: Axes, drawn: ScalarMappable, **options: Any) -> Colorbar:
 
 def _beside(ax: Axes, edge: int) -> Transform:
     """Across in inches from the left (0) or right (1) edge of the axes, and up in shares of their height."""
-    inches = ax.figure.dpi_scale_trans + ScaledTranslation(edge, 0, ax.transAxes)
+    inches = ax.figure.dpi_scale_trans + ScaledTranslation(edge, 0, cast(Affine2DBase, ax.transAxes))
     return blended_transform_factory(inches, ax.transAxes)

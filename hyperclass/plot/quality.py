@@ -12,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 from ..files import PathLike
 from ..model import Model, load_model
 from ..palette import AMBIGUOUS, CLASS_COLOURS, CONFIDENCE_RAMP, UNKNOWN, class_colours
-from .dressing import axes, colour_bar, fonts, keyed, plain, rejection_entries
+from .dressing import KEY_CLASSES, axes, colour_bar, fonts, keyed, plain, rejection_entries
 from .views import View
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def plane(result: xr.Dataset | PathLike, *, ax: Axes | None = None) -> Axes:
             line = drawn.axvline(level, ymin=floor, color=colours[code], linestyle="--")
             entries.append((line, plain(f"Threshold for {name}")))
     drawn.set(xlim=(low, 1), ylim=(0, 1), xlabel="Confidence", ylabel="Credibility")
-    return keyed(drawn, entries, widen=ax is None, gap=1)
+    return keyed(drawn, entries[:KEY_CLASSES], widen=ax is None, gap=1)
 
 
 def tradeoff(model: Model | PathLike, *, ax: Axes | None = None) -> Axes:

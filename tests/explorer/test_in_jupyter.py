@@ -143,8 +143,8 @@ def test_sliders_clicks_and_zoom(browser, tmp_path, scene_path, mixed_up, doubte
 
         confidence = round(float(doubts["confidence"].mean()), 3)
         slide(page, "min_confidence", confidence)
-        page.locator("input[type=number][name=min_credibility]").fill("0.25")
-        page.keyboard.press("Enter")
+        page.locator("input[type=number][name=min_credibility]").click(click_count=3)
+        page.keyboard.type("0.25\n")
         np.testing.assert_array_equal(drawn(page, "map", 64), expected(doubts, doubter, confidence, 0.25))
         kept = ((doubts["confidence"] >= confidence) & (doubts["credibility"] >= 0.25)).values
         expect(page.locator(".kept")).to_have_text(f"{kept.mean():.1%} of the map kept")

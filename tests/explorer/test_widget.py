@@ -49,16 +49,16 @@ def test_expected_error_is_that_of_held_out_pixels_with_or_without_the_model(sce
         assert explorer.expected_error == pytest.approx(error, abs=tolerance)
 
 
-def test_the_verdict_follows_the_sliders(scene_path, model, result):
-    explorer = hc.explore(scene_path, result.isel(y=slice(10, None), x=slice(20, None)))
+def test_the_verdict_follows_the_sliders(scene_path, doubter, doubts):
+    explorer = hc.explore(scene_path, doubts.isel(y=slice(10, None), x=slice(20, None)))
     explorer.min_confidence = explorer.min_credibility = 0
     verdict, evidence = click(explorer, 3, 4)
-    p_values = hc.explain(scene_path, model, 13, 24).p_values
-    best = max(p_values, key=p_values.get)
+    p_values = hc.explain(scene_path, doubter, 13, 24).p_values
+    best, second, _ = sorted(p_values, key=p_values.get, reverse=True)
     assert verdict.startswith(f"Row 3, column 4. Kept as {best}:")
     assert dict(evidence["p_values"]) == p_values and evidence["chart"].startswith(b"\x89PNG")
     explorer.min_confidence = 1
-    assert f"ambiguous: {best} fits best" in explorer.get_state()["_verdict"]
+    assert f"ambiguous: {best} fits best, but {second} fits too" in explorer.get_state()["_verdict"]
     explorer.min_credibility = 1
     assert "Rejected as unknown" in explorer.get_state()["_verdict"]
 
