@@ -144,13 +144,13 @@ def test_sliders_clicks_and_zoom(browser, tmp_path, scene_path, mixed_up, doubte
         confidence = round(float(doubts["confidence"].mean()), 3)
         slide(page, "min_confidence", confidence)
         page.locator("input[type=number][name=min_credibility]").click(click_count=3)
-        page.keyboard.type("0.25\n")
-        np.testing.assert_array_equal(drawn(page, "map", 64), expected(doubts, doubter, confidence, 0.25))
-        kept = ((doubts["confidence"] >= confidence) & (doubts["credibility"] >= 0.25)).values
+        page.keyboard.type("0.6\n")
+        np.testing.assert_array_equal(drawn(page, "map", 64), expected(doubts, doubter, confidence, 0.6))
+        kept = ((doubts["confidence"] >= confidence) & (doubts["credibility"] >= 0.6)).values
         expect(page.locator(".kept")).to_have_text(f"{kept.mean():.1%} of the map kept")
         expect(page.locator(".error")).to_have_text(re.compile(r"expected error \d"))
 
-        row, col = np.argwhere(doubts["credibility"].values < 0.25)[40]
+        row, col = divmod(int(doubts["credibility"].values.argmin()), 64)
         page.mouse.click(*point(page, row, col, 64))
         expect(page.locator(".verdict")).to_contain_text(f"Row {row}, column {col}. Rejected as unknown")
         p_values = sorted(hc.explain(scene_path, doubter, row, col).p_values.values(), reverse=True)
@@ -158,7 +158,7 @@ def test_sliders_clicks_and_zoom(browser, tmp_path, scene_path, mixed_up, doubte
         np.testing.assert_allclose(np.array(shown, float), p_values, atol=1e-4)
         page.wait_for_function("document.querySelector('.evidence img').naturalWidth > 0")
 
-        expect(run(page, 1)).to_contain_text(f"'min_confidence': {confidence}, 'min_credibility': 0.25")
+        expect(run(page, 1)).to_contain_text(f"'min_confidence': {confidence}, 'min_credibility': 0.6")
         np.testing.assert_array_equal(hc.open_map(tmp_path / "chosen.tif")["rejected"], ~kept)
 
         slide(page, "swipe", 0.5)
