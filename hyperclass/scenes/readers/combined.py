@@ -76,27 +76,25 @@ class LookedUp(Reader):
     """A source in other geometry, read through a function that says where each pixel comes from."""
 
     compressed = True
-    block = (128, 128)
+    block = (256, 256)
 
     def __init__(self, source: Reader, shape: tuple[int, int], locate: Locate, fill: float) -> None:
         self.source, self.locate, self.fill = source, locate, fill
         self.shape, self.dtype = (source.shape[0], *shape), source.dtype
 
     def read(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
-        down, across = self.locate(rows, cols)
+        down, across = (places.ravel() for places in self.locate(rows, cols))
         found = (down >= 0) & (down < self.source.shape[1]) & (across >= 0) & (across < self.source.shape[2])
-        if not found.any():
-            return np.full((len(bands), *extent(rows, cols)), self.fill, self.dtype)
-        # An unbroken stretch of bands can be read without a copy.
+        out = np.empty((len(down), len(bands)), self.dtype)
+        out[~found] = self.fill
+        # An unbroken stretch of bands over a few rows can be read without a copy.
         stretch = range(min(bands), max(bands) + 1) if len(bands) > 16 else bands
         picks = [stretch.index(band) for band in bands]
-        top, left = int(down[found].min()), int(across[found].min())
-        down, across = np.where(found, down, top), np.where(found, across, left)
-        box = slice(top, int(down.max()) + 1, 1), slice(left, int(across.max()) + 1, 1)
-        values = take(_gathered(self.source.read(stretch, *box), down - top, across - left), picks)
-        values[:, ~found] = self.fill
-        return values
-
-
-def _gathered(values: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-    return values.transpose(1, 2, 0)[rows, cols].transpose(2, 0, 1)
+        strips = np.where(found, down // max(self.source.block[0], 256 if self.source.compressed else 32), -1)
+        for strip in np.unique(strips[found]):
+            members = np.flatnonzero(strips == strip)
+            y, x = down[members], across[members]
+            box = (slice(int(places.min()), int(places.max()) + 1, 1) for places in (y, x))
+            pixels = self.source.read(stretch, *box).transpose(1, 2, 0)[y - y.min(), x - x.min()]
+            out[members] = take(pixels.T, picks).T
+        return out.reshape(*extent(rows, cols), -1).transpose(2, 0, 1)
