@@ -90,7 +90,7 @@ def missing_classes():
 def clouds(polygons):
     """Train on squares of clear ground as Sentinel-2's own scene classes have it, with clouds left in."""
     product = next((sets.DATA / "products/sentinel2").glob("*T29UNU*"))
-    scene = hc.open_scene(product, keep_clouds=True).persist()
+    scene = hc.open_scene(product, keep_clouds=True).load()
     with rasterio.open(next(product.rglob("*_SCL_60m.jp2"))) as file:
         classes, transform, crs = file.read(1), file.transform, file.crs
     clear = np.isin(classes, (4, 5, 6))

@@ -262,7 +262,8 @@ def test_processes_and_numba_s_own_threading_layer(scene_path, model, result, tm
     script = f"""if __name__ == "__main__":
         import numpy, hyperclass as hc
         result = hc.classify(hc.open_scene({str(scene_path)!r}, chunks=16), "m.model").to_array()
-        numpy.save("maps", [result.compute(scheduler=s, num_workers=n) for s, n in [("threads", 4), ("processes", 2)]])
+        ways = {{"threads": 4, "processes": 2}}
+        numpy.save("maps", [result.compute(scheduler=way, num_workers=count) for way, count in ways.items()])
     """
     shutil.copy(hc.train(scene_path, cases.polygons()).save(tmp_path / "saved.model"), tmp_path / "m.model")
     environment = os.environ | {"NUMBA_THREADING_LAYER": "workqueue"}

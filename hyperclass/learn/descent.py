@@ -6,6 +6,9 @@ from .compiling import kernel
 from .cost import gradient
 
 FINAL_GAMMA = 0.01
+# The weight of |Omega - its start|^2 / |its start|^2, added to the cost. Without it, easy classes collapse
+# the metric onto the line between them, and a cloud that lies off that line looks like clear ground.
+ANCHOR = 0.01
 
 
 @kernel
@@ -31,6 +34,7 @@ def descend(
     batch, batch_labels = np.empty((size, samples.shape[1]), np.float32), np.empty(size, np.intp)
     prototype_moments = np.zeros((2, prototypes.size), np.float32)
     omega_moments = np.zeros((2, omega.size), np.float32)
+    start, pull = omega.copy(), np.float32(2 * ANCHOR / np.sum(omega * omega) if matrix else 0)
     for step in range(steps):
         for i in range(size):
             sample, jitter = samples[batches[step, i]], noise[(step * size + i) % len(noise)]
@@ -42,6 +46,9 @@ def descend(
         by_prototype, by_omega = gradient(
             batch, batch_labels, prototypes, omega, starts, matrix, functional, reach, beta
         )
+        for i in range(len(omega)):
+            for k in range(omega.shape[1]):
+                by_omega[i, k] += pull * (omega[i, k] - start[i, k])
         pace = (1 + np.cos(np.pi * progress)) / 2
         _adam(prototypes.ravel(), by_prototype.ravel(), prototype_moments, pace * rates[0], step + 1.0)
         _adam(omega.ravel(), by_omega.ravel(), omega_moments, pace * rates[1], step + 1.0)

@@ -92,7 +92,7 @@ def fit(samples: np.ndarray, labels: np.ndarray, settings: Settings, seed: int) 
 def fit_in_context(
     context: int, samples: np.ndarray, labels: np.ndarray, settings: Settings, seed: int
 ) -> ContextClassifier:
-    """`samples` are (samples, 1 + windows, bands). The metric is the pixel's; its means always get a matrix."""
+    """`samples` are (samples, 1 + windows, bands). The metric is the pixel's; the means get a matrix."""
     pixel = fit(samples[:, 0], labels, settings, seed)
     around = replace(settings, metric="matrix", noise=CONTEXT_NOISE)
     return ContextClassifier(context, pixel, fit(projected_means(pixel, samples), labels, around, seed))

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..results import STEPS, ErrorCurve, Thresholds
+from .conformal import CAP_QUANTILE
 
-UNKNOWN_SHARE = 0.02  # of held-out pixels that the default credibility turns away
+UNKNOWN_SHARE = 0.02  # of held-out pixels that the default credibility turns away, at least
+OUTLYING = 2  # times the cap's quantile of the nearest distances
 DRAWS = 1000
 MOST_GROUPS = 2000  # in a bootstrap. More are merged, which only errs toward caution
 
@@ -30,10 +32,12 @@ class HeldOut:
     def quantiles(self, values: np.ndarray, shares: np.ndarray | float) -> np.ndarray:
         return np.quantile(values.astype(float), shares, weights=self.weights, method="inverted_cdf")
 
-    def default_thresholds(self, stranger: float) -> Thresholds:
-        """`stranger` is the credibility of a pixel unlike every held-out one, which is always unknown."""
-        credible = max(float(self.quantiles(self.credibility, UNKNOWN_SHARE)), stranger + 1 / STEPS)
-        return Thresholds(self._even_odds(), credible)
+    def default_thresholds(self, nearest: np.ndarray, stranger: float) -> Thresholds:
+        """From each sample's nearest distance, and the credibility of a pixel unlike all of them."""
+        # Among twenty polygons, one with haze in it would otherwise make every cloud credible.
+        outliers = self.share(nearest > OUTLYING * self.quantiles(nearest, CAP_QUANTILE))
+        credible = float(self.quantiles(self.credibility, max(UNKNOWN_SHARE, outliers + 1e-9)))
+        return Thresholds(self._even_odds(), max(credible, stranger + 1 / STEPS))
 
     def curve(self, thresholds: Thresholds) -> ErrorCurve:
         """On a grid that follows the held-out values, and passes through `thresholds`."""

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..errors import InputError
 from ..files import PathLike
 from ..learn.context import halo
 from ..model import Model, load_model
@@ -20,6 +21,9 @@ class Explanation(NamedTuple):
 def explain(scene: Any, model: Model | PathLike, row: int, col: int) -> Explanation:
     """One pixel's spectrum, its p-value for each class, and each class's nearest prototype."""
     scene, model = open_scene(scene), load_model(model)
+    height, width = scene.shape[1:]
+    if not (0 <= row < height and 0 <= col < width):
+        raise InputError(f"Row {row}, column {col} is outside the scene's {height} rows and {width} columns.")
     recogniser, indices = recogniser_for(scene, model)
     margin = halo(model.context)
     window = read_window(scene, *(slice(at - margin, at + margin + 1) for at in (row, col)))[indices]

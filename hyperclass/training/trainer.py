@@ -96,7 +96,7 @@ def train(
     unseen = learned.unseen if calibration is None else judge(scenes, checked, learned.recogniser, codes)
     calibrated, held = _calibrate(learned, unseen, legend, per_class)
     stranger = calibrated.judge(np.full((len(codes), 1), 1e30, np.float32), codes)[2, 0]
-    thresholds = held.default_thresholds(float(stranger))
+    thresholds = held.default_thresholds(unseen.distances.min(axis=0), float(stranger))
     split = _split(learned, unseen, context)
     settings = {"metric": metric, "context": context, "seed": seed, "min_cover": float(min_cover)}
     settings |= {"per_class": bool(per_class), "normalise": bool(normalise), "hyperclass": __version__}

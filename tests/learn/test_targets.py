@@ -26,15 +26,22 @@ def solve(held, max_error=None, min_precision=None, min_recall=None):
 
 
 def test_default_thresholds_lie_at_even_odds_and_at_the_strangest_two_percent():
-    thresholds = held_out(20000, 0).default_thresholds(stranger=0.001)
+    thresholds = held_out(20000, 0).default_thresholds(np.ones(20000), stranger=0.001)
     assert thresholds.min_confidence == pytest.approx(0.5, abs=0.03)
     assert thresholds.min_credibility == pytest.approx(0.02, abs=0.003)
-    assert held_out(100, 0).default_thresholds(stranger=0.3).min_credibility > 0.3
+    assert held_out(100, 0).default_thresholds(np.ones(100), stranger=0.3).min_credibility > 0.3
+
+
+def test_outlying_samples_do_not_set_the_credibility():
+    held = held_out(1000, 0)
+    outlying = held.credibility < 0.1
+    thresholds = held.default_thresholds(np.where(outlying, 500, 1), stranger=0)
+    np.testing.assert_array_equal(thresholds.unknown(held.credibility), outlying)
 
 
 def test_the_curve_is_exact_at_the_thresholds():
     held = held_out(2000, 0)
-    thresholds = held.default_thresholds(0)
+    thresholds = held.default_thresholds(np.ones(2000), 0)
     kept = ~thresholds.rejected(held.mapped, held.confidence, held.credibility)
     found = held.curve(thresholds).at(thresholds.min_confidence, thresholds.min_credibility)
     assert found == pytest.approx((kept.mean(), held.wrong[kept].mean()), abs=2e-4)
@@ -43,7 +50,7 @@ def test_the_curve_is_exact_at_the_thresholds():
 def test_targets_hold_about_nine_times_in_ten():
     reached = []
     for seed in range(40):
-        held = held_out(400, seed)
+        held = held_out(1000, seed)
         # Above a level t the true error is (1 - t) / 2, and the true recall (1 - t^2) / 1.6.
         accuracy = (1 + solve(held, max_error=0.2)[1]) / 2
         precision = (1 + solve(held, min_precision={2: 0.75})[2]) / 2
