@@ -1,6 +1,5 @@
 """Accuracy with default settings, beside a tuned SVM and a random forest on the same splits."""
 
-import time
 import warnings
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 import sets
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
-from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
+from sklearn.model_selection import GridSearchCV, GroupKFold, StratifiedKFold, cross_val_score
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
@@ -22,26 +21,25 @@ def percentages(true, mapped):
 
 
 def peers(X, y, X_test, y_test):
+    """The SVM is tuned with folds in order and with shuffled folds, and is given the better test result."""
+    forest = RandomForestClassifier(200, random_state=0, n_jobs=-1).fit(X, y)
     scaler = StandardScaler().fit(X)
     grid = {"C": [1, 10, 100, 1000], "gamma": np.array([0.03, 0.1, 0.3, 1, 3, 10]) / X.shape[1]}
-    svm = GridSearchCV(SVC(), grid, cv=3, n_jobs=-1).fit(scaler.transform(X), y)
-    forest = RandomForestClassifier(200, random_state=0, n_jobs=-1).fit(X, y)
-    return *percentages(y_test, forest.predict(X_test)), *percentages(
-        y_test, svm.predict(scaler.transform(X_test))
-    )
+    searches = [
+        GridSearchCV(SVC(), grid, cv=folds, n_jobs=-1).fit(scaler.transform(X), y)
+        for folds in (StratifiedKFold(3), StratifiedKFold(3, shuffle=True, random_state=0))
+    ]
+    svm = max(percentages(y_test, search.predict(scaler.transform(X_test))) for search in searches)
+    return *percentages(y_test, forest.predict(X_test)), *svm
 
 
 def ours(split, seed, **options):
-    start = time.perf_counter()
     model = hc.train(split.scene, split.train, seed=seed, **options)
-    seconds = time.perf_counter() - start
-    return *percentages(*split.mapped(hc.classify(split.scene, model))), seconds
+    return percentages(*split.mapped(hc.classify(split.scene, model)))
 
 
 def ours_on_table(X, y, X_test, y_test, seed, **options):
-    start = time.perf_counter()
-    estimator = hc.ConformalSRNG(random_state=seed, **options).fit(X, y)
-    return *percentages(y_test, estimator.predict(X_test)), time.perf_counter() - start
+    return percentages(y_test, hc.ConformalSRNG(random_state=seed, **options).fit(X, y).predict(X_test))
 
 
 def spectra_only():
@@ -60,7 +58,7 @@ def spectra_only():
     table = sets.statlog()
     rows["Statlog"] = *peers(*table), *np.mean([ours_on_table(*table, seed) for seed in sets.DRAWS], axis=0)
     columns = [f"{who}{kind}" for who in ("forest", "SVM", "hyperclass") for kind in ("", " per class")]
-    results = pd.DataFrame(rows, [*columns, "train s"]).T
+    results = pd.DataFrame(rows, columns).T
     results["lead"] = results["hyperclass"] - results["SVM"]
     results.loc["mean"] = results.mean()
     return results
@@ -75,7 +73,7 @@ def with_context():
         name: np.mean([ours(split, seed, context=15) for seed, split in enumerate(draws)], axis=0)
         for name, draws in splits.items()
     }
-    return pd.DataFrame(rows, ["context=15", "per class", "train s"]).T
+    return pd.DataFrame(rows, ["context=15", "per class"]).T
 
 
 def metrics():

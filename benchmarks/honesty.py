@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 import hyperclass as hc
 
 
-def new_fields(context, draws=20):
+def new_fields(context, draws):
     rows = []
     for draw in range(draws):
         split, polygons = sets.pines_polygons(draw)
@@ -106,18 +106,20 @@ def clouds(polygons):
             for code in np.resize(list(centres), polygons)
             for row, col in [rng.choice(centres[code])]
         ]
-        model = hc.train(scene, gpd.GeoDataFrame(squares, columns=["class", "geometry"], crs=crs), seed=draw)
-        rejected = hc.classify(scene, model)["rejected"].values
-        rows.append([np.nanmean(rejected[classes == 9]), np.nanmean(rejected[clear])])
-    return (
-        pd.DataFrame(rows, columns=["opaque cloud rejected", "clear rejected"]).agg(["mean", "min", "max"]).T
-    )
+        labels = gpd.GeoDataFrame(squares, columns=["class", "geometry"], crs=crs)
+        maps = [
+            hc.classify(scene, hc.train(scene, labels, seed=seed))["rejected"].values for seed in range(3)
+        ]
+        cloud, ground = ([np.nanmean(rejected[part]) for rejected in maps] for part in (classes == 9, clear))
+        rows.append([np.mean(cloud), np.mean(ground), np.ptp(ground)])
+    columns = ["opaque cloud rejected", "clear ground rejected", "its range over seeds"]
+    return pd.DataFrame(rows, columns=columns).agg(["mean", "min", "max"]).T
 
 
 if __name__ == "__main__":
     benchmarks = {
-        "New fields": lambda: new_fields(1),
-        "New fields, context=15": lambda: new_fields(15),
+        "New fields": lambda: new_fields(1, 20),
+        "New fields, context=15": lambda: new_fields(15, 10),
         "Targets for a class": class_targets,
         "A class left out of training": missing_classes,
         "Clouds, 20 polygons": lambda: clouds(20),

@@ -61,6 +61,7 @@ def gather(overlay: Overlay) -> Samples:
         legend=legend,
         colours=colours,
         notes=list(overlay.notes),
+        worded=overlay.legend.worded,
     )
 
 

@@ -73,6 +73,10 @@ class Legend:
             )
         return value
 
+    @property
+    def worded(self) -> bool:
+        return all(code >= _PROVISIONAL for code in self.names.keys() - self.given.keys())
+
     def codes(self, classes: pd.Series, source: str) -> np.ndarray:
         """The codes of a column without blanks. A name goes by its commonest spelling."""
         counts = Counter(classes)

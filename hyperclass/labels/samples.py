@@ -40,6 +40,7 @@ class _Labelled:
     legend: dict[int, str]
     colours: dict[int, str]  # "#rrggbb", where the user chose one
     notes: list[str]
+    worded: bool  # the classes came as text alone, so their codes mean nothing to the user
 
     def __len__(self) -> int:
         return len(self.codes)

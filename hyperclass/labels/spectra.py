@@ -117,6 +117,7 @@ def label_spectra(
         legend=names,
         colours=colours,
         notes=list(notes),
+        worded=legend.worded,
     )
 
 

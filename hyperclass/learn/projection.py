@@ -75,7 +75,7 @@ def _project(
 ) -> np.ndarray:
     bands, height, width = values.shape
     out = planes(len(matrix), height * width)
-    decoded = planes(GROUP, RUN)
+    decoded = planes(GROUP + 1, RUN)
     for y in range(height):
         for x in range(0, width, RUN):
             count = min(RUN, width - x)
@@ -87,12 +87,17 @@ def _project(
                         stored = unless(read(values, first + row, y, x + lane, count - lane), nodata[b])
                         # Rounded at each step, exactly as a scene's physical values are.
                         store(decoded, row, lane, stored * scale[b] - (-offset[b]) - centre[b])
+                last = first + GROUP >= bands
                 for lane in range(0, count, WIDTH):
-                    void = filled(0)  # turns NaN where a band is not finite, even one of no weight
+                    # Turns NaN where a band is not finite, even one of no weight. The last group spreads it.
+                    void = load(decoded, GROUP, lane) if first else filled(0)
                     for row in range(size):
                         void = void + load(decoded, row, lane) * 0
+                    store(decoded, GROUP, lane, void)
                     at = y * width + x + lane
                     for pair in range(len(used)):
+                        if first and not last and not used[pair, first // GROUP]:
+                            continue
                         upper = void + load(out, 2 * pair, at) if first else void
                         lower = void + load(out, 2 * pair + 1, at) if first else void
                         for row in range(size if used[pair, first // GROUP] else 0):

@@ -28,6 +28,7 @@ class Labelling(NamedTuple):
     colours: dict[int, str]
     notes: list[str]
     locations: list[Location]
+    worded: bool
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,7 @@ def locate(
         {code: colour for samples in found.values() for code, colour in samples.colours.items()},
         list(dict.fromkeys(note for samples in found.values() for note in samples.notes)),
         [Location(Grid.of(scenes[index]), samples.rows, samples.cols) for index, samples in found.items()],
+        all(samples.worded for samples in found.values()),
     )
 
 

@@ -1,26 +1,21 @@
 """The steps of training, in order."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
-import xarray as xr
 
 from .. import __version__
 from ..bands import Bands
 from ..errors import InputError, listing, warn
-from ..labels import Spectra
 from ..learn.conformal import Calibration, cap_for
 from ..learn.fitting import Settings
 from ..learn.held_out import HeldOut
 from ..limits import MAX_CONTEXT
 from ..model import Model
-from ..model.scaling import check_scale, value_range
+from ..model.scaling import value_range
 from ..palette import chosen_colours
-from ..scenes import name_of, open_scene, origin, probe, split_sources
-from .examples import Examples, Labelling, library_examples, locate, read_examples
+from .inputs import calibration_sample, files_of, gather, legend_of, open_scenes
 from .learning import Learned, Unseen, judge, learn
 from .reporting import report
 
@@ -76,10 +71,10 @@ def train(
         raise InputError(f"context is an odd number of pixels from 1 to {MAX_CONTEXT}, not {context}.")
     if seed < 0:
         raise InputError(f"seed is a whole number from 0, not {seed}.")
-    context, seed, scenes = int(context), int(seed), _open(scene)
+    context, seed, scenes = int(context), int(seed), open_scenes(scene)
     options = {"field": field, "group": group, "layer": layer, "crs": crs, "min_cover": min_cover}
-    labelling, examples = _gather(scenes, labels, options, context, normalise, seed)
-    legend, notes = _legend(labelling, examples), labelling.notes
+    labelling, examples = gather(scenes, labels, options, context, normalise, seed)
+    legend, notes = legend_of(labelling, examples), labelling.notes
     colours = labelling.colours | chosen_colours(labelling.legend, colours)
     dropped = [str(band) for band in Bands.of(scenes[0]) if band not in set(examples.bands)]
     if dropped:
@@ -89,7 +84,7 @@ def train(
         warn(notes[-1])
     codes, locations = np.array(list(legend)), labelling.locations
     if calibration is not None:
-        checks, checked = _calibration_sample(scenes, calibration, options, labelling, examples, legend, seed)
+        checks, checked = calibration_sample(scenes, calibration, options, labelling, examples, legend, seed)
         locations = locations + checks.locations
 
     learned = learn(scenes, examples, metric, context, normalise, seed)
@@ -114,92 +109,8 @@ def train(
         held_out=held,
         locations=locations,
         report=report(legend, examples, learned, unseen, calibrated, held, thresholds, split, notes),
-        inputs=_files(scenes, labels, calibration),
+        inputs=files_of(scenes, labels, calibration),
     )
-
-
-def _listed(items: Any) -> list:
-    return list(items) if isinstance(items, list | tuple) else [items]
-
-
-def _open(scene: Any) -> list[xr.DataArray]:
-    sources = _listed(scene)
-    if all(isinstance(source, str | os.PathLike) for source in sources):
-        sources = split_sources(sources)
-    return [open_scene(source) for source in sources or [[]]]
-
-
-def _files(scenes: list[xr.DataArray], *labels: Any) -> list[str]:
-    files = [file for scene in scenes if (source := origin(scene)) for file in source.files]
-    paths = [item for items in labels for item in _listed(items) if isinstance(item, str | os.PathLike)]
-    return files + [os.path.abspath(path) for path in paths]  # noqa: PTH100
-
-
-def _gather(
-    scenes: list[xr.DataArray], labels: Any, options: dict[str, Any], context: int, normalise: bool, seed: int
-) -> tuple[Labelling, Examples]:
-    found = locate(scenes, labels, options)
-    if isinstance(found, Spectra):
-        if context > 1:
-            raise InputError("A library's spectra have no neighbours. Leave out context, or label the scene.")
-        examples = library_examples(scenes[0], found)
-        note = (
-            "The held-out figures and thresholds speak for the library's own spectra, not for a scene's "
-            "pixels. To hold for a map, calibrate on labels in the scene."
-        )
-        labelling = Labelling(examples.table, found.legend, found.colours, [*found.notes, note], [])
-        others = scenes[:1]
-    else:
-        labelling, examples = found, read_examples(scenes, found.table, seed, found.notes)
-        others = scenes[1:]
-    for scene in [] if normalise else others:
-        first = examples.values[examples.column("scene") == examples.column("scene").min()]
-        pixels = probe(scene)
-        check_scale(pixels[:, np.isfinite(pixels).any(axis=0)], value_range(first), name_of(scene))
-    return labelling, examples
-
-
-def _legend(labelling: Labelling, examples: Examples) -> dict[int, str]:
-    legend = {code: labelling.legend[code] for code in np.unique(examples.column("code")).tolist()}
-    if lost := [labelling.legend[code] for code in labelling.table["code"].unique() if code not in legend]:
-        labelling.notes.append(f"No label of {listing(lost)} lies on data, so the map will not have it.")
-        warn(labelling.notes[-1])
-    if len(legend) < 2:
-        raise InputError(
-            f"Two classes are needed, and the labels on the scene have only one: {listing(legend.values())}. "
-            "Label another class, or check that the right field is used."
-        )
-    return legend
-
-
-def _calibration_sample(
-    scenes: list[xr.DataArray],
-    labels: Any,
-    options: dict[str, Any],
-    training: Labelling,
-    examples: Examples,
-    legend: dict[int, str],
-    seed: int,
-) -> tuple[Labelling, Examples]:
-    own_options = options | {"layer": None, "group": None}
-    found = locate(scenes, labels, own_options, training.legend)
-    if isinstance(found, Spectra):
-        raise InputError("Calibration takes labels on the scene, not a library of spectra.")
-    table, place = found.table, ["scene", "row", "col"]
-    trained = pd.MultiIndex.from_frame(table[place]).isin(pd.MultiIndex.from_frame(training.table[place]))
-    unfit = {
-        "were trained on": trained & bool(training.locations),
-        "are of a class that was not trained": ~table["code"].isin(list(legend)),
-        "were picked for being uncertain": ~table["calibrates"],
-    }
-    for reason, chosen in unfit.items():
-        if chosen.any():
-            training.notes.append(f"{chosen.sum():,} calibration pixels {reason}, and were left out.")
-            warn(training.notes[-1])
-    table = table[~np.any(list(unfit.values()), axis=0)]
-    if table.empty:
-        raise InputError("No calibration label is left. Give a random sample that was not trained on.")
-    return found, read_examples(scenes, table, seed, training.notes, examples.bands)
 
 
 def _calibrate(
