@@ -1,0 +1,78 @@
+"""The manual's examples run, and its links and names are real."""
+
+import inspect
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import geopandas as gpd
+import pytest
+import rasterio
+
+import hyperclass as hc
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+@pytest.fixture
+def in_a_clone(shipped, tmp_path, monkeypatch):
+    (tmp_path / "data").symlink_to(shipped)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+
+
+def test_the_reference_has_every_name_and_the_real_arguments():
+    text = (ROOT / "docs/api.md").read_text("utf-8")
+    assert [name for name in hc.__all__ if not re.search(rf"`(hc\.)?{name}\b", text)] == []
+    for name, arguments in re.findall(r"^\| `(\w+)\((.*?)\)`", text, re.MULTILINE):
+        if name in hc.__all__:
+            assert re.findall(r"\w+", arguments) == list(inspect.signature(getattr(hc, name)).parameters)
+
+
+@pytest.mark.system
+@pytest.mark.filterwarnings("ignore::hyperclass.InputWarning")
+def test_the_python_examples_run(in_a_clone):
+    from distributed import LocalCluster
+
+    names = {}
+    exec(*blocks(ROOT / "docs/guide.md", "python"), names)  # other pages take its scene, model and result
+    with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        for page in PAGES:
+            own = dict(names)
+            for block in blocks(page, "python"):
+                exec(re.sub(r"tcp://[\w.:-]+", cluster.scheduler_address, block), own)
+    assert all(Path(name).exists() for name in ("out/map.qlr", "map.zarr", "map.html"))
+
+
+@pytest.mark.system
+def test_the_guide_s_job_runs(in_a_clone):
+    def fill_in(path):
+        """In place of an analyst: each point gets the class that the map has there."""
+        points, legend = gpd.read_file(path), hc.load_model("out/map.model").legend
+        with rasterio.open("out/map.tif") as file:
+            places = points.to_crs(file.crs).get_coordinates().to_numpy()
+            points["class"] = [legend[code] for (code,) in file.sample(places, 1)]
+        points.to_file(path, layer=gpd.list_layers(path)["name"][0])
+
+    for block in blocks(ROOT / "docs/guide.md", "sh"):
+        words = shlex.split(block)
+        subprocess.run([sys.executable, "-m", *words], check=True)
+        if words[1] == "sample":
+            fill_in(words[-1])
+    assert "area_ha" in Path("out/accuracy.csv").read_text("utf-8")
