@@ -4,6 +4,7 @@ import tempfile
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from sklearn_raster import FeatureArrayEstimator
 from threadpoolctl import threadpool_limits
 
 import hyperclass as hc
+from hyperclass.learn.recogniser import Recogniser
 
 
 class ClassAndProbability(RegressorMixin, BaseEstimator):
@@ -83,18 +85,23 @@ def compare(folder, bands, side):
     return pd.DataFrame({"seconds": times, "times ours": pd.Series(times) / times["hyperclass"]})
 
 
-def estimators():
-    """Millions of pixels a second on one core with 6 prototypes a class, and seconds through the estimator."""
+def kernels():
+    """Millions of pixels a second on one core, at 200 bands."""
     values, labels = large.source(200)
-    X, y = values[:, labels > 0].T, labels[labels > 0]
-    pixels = values.reshape(200, -1).T.astype("float32")
+    X, y, pixels = values[:, labels > 0].T, labels[labels > 0], np.tile(values, (1, 2, 2))
+    rows = {}
     for metric in ("matrix", "euclidean", "relevance", "functional"):
-        srng = hc.ConformalSRNG(metric, prototypes_per_class=6, random_state=0).fit(X, y)
-        seconds = large.best_time(partial(srng.classifier_.sample_distances, pixels))
-        print(
-            f"{metric}, {len(srng.prototypes_)} prototypes: {len(pixels) / seconds / 1e6:.2f} Mpx/s per core"
-        )
+        every = hc.SRNG(metric, prototypes_per_class=8, random_state=0).fit(X, y).classifier_
 
+        def rate(classifier):
+            strips = Recogniser(classifier, normalise=False).distances_by_strip
+            return pixels[0].size / 1e6 / large.best_time(lambda: list(strips(pixels, None)))
+
+        rows[metric] = len(every.prototypes), rate(replace(every, two_only=True)), rate(every)
+    return pd.DataFrame(rows, ["prototypes", "for a map", "for every class's p-value"]).T
+
+
+def estimators():
     values, labels = large.source(6)
     X, y = values[:, labels > 0].T, labels[labels > 0]
     ours, lda = hc.ConformalSRNG(random_state=0).fit(X, y), LinearDiscriminantAnalysis().fit(X, y)
@@ -117,4 +124,5 @@ if __name__ == "__main__":
                 sep="\n",
                 flush=True,
             )
+    print(kernels().round(2))
     estimators()

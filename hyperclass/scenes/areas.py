@@ -27,9 +27,8 @@ def area_shapes(aoi: Any, grid: Grid) -> np.ndarray:
 
     shapes = _outline(*box, grid) if (box := _box(aoi)) else _polygons(aoi, grid)
     _, south, _, north = shapely.total_bounds(shapes)
-    flip = (
-        -1 if grid.crs is None and grid.transform.e == 1 and south + north < 0 else 1
-    )  # QGIS draws y = -row
+    drawn_in_qgis = grid.crs is None and grid.transform.e == 1 and south + north < 0  # where y = -row
+    flip = -1 if drawn_in_qgis else 1
     return shapely.transform(shapes, lambda x, y: ~grid.transform * (x, flip * y), interleaved=False)
 
 

@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
+from ..results import PATH_OPTIONS
 from .paths import is_url
 
-PATH_OPTIONS = ("aoi", "mask")
 NARROWING_OPTIONS = {"bands", *PATH_OPTIONS}
 
 

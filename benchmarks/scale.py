@@ -1,0 +1,93 @@
+"""The command's time and peak memory as scenes grow, and how quickly it starts. Needs 5 GB of disk."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import geopandas as gpd
+import large
+import numpy as np
+import pandas as pd
+
+import hyperclass as hc
+from hyperclass.grid import Grid
+
+# A child's peak counts from its parent's size, so a small process starts the command.
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def command(*words, **variables):
+    """Seconds, and megabytes at the peak."""
+    words = [sys.executable, "-Sc", MEASURE, sys.executable, "-m", "hyperclass", *map(str, words)]
+    start = time.perf_counter()
+    kibibytes = int(subprocess.check_output(words, env=os.environ | variables))
+    return time.perf_counter() - start, kibibytes * 1024 / 1e6
+
+
+def labels_in_opposite_corners(scene, labels, path):
+    grid, (rows, cols) = Grid.of(hc.open_scene(scene)), np.nonzero(labels)
+    far = (
+        np.arange(len(rows))
+        % 2
+        * (np.array(grid.shape) // labels.shape - 1)[:, None]
+        * np.c_[list(labels.shape)]
+    )
+    points = gpd.points_from_xy(*grid.transform * (cols + far[1] + 0.5, rows + far[0] + 0.5), crs=grid.crs)
+    gpd.GeoDataFrame({"class": labels[rows, cols]}, geometry=points).to_file(path)
+    return path
+
+
+def growth(folder):
+    rows = {}
+    scene, model, out = folder / "scene.tif", folder / "a.model", folder / "map.tif"
+    for bands, side in ((200, 1024), (200, 3240), (10, 4470), (10, 10980)):
+        _, labels = large.write_scene(scene, bands, side)
+        points = labels_in_opposite_corners(scene, labels, folder / "points.fgb")
+        rows[f"{side} x {side} x {bands}, {scene.stat().st_size / 1e9:.1f} GB"] = [
+            *command("train", scene, points, "-o", model),
+            *command("classify", scene, model, "-o", out),
+            *command("map", scene, points, "-o", out),
+        ]
+    return pd.DataFrame(
+        rows, [f"{job} {unit}" for job in ("train", "classify", "map") for unit in ("s", "MB")]
+    ).T
+
+
+def starting(folder):
+    data, out = large.DATA / "north_carolina", folder / "small.tif"
+    mapping = "map", data / "B*.tif", data / "polygons.gpkg", "-o", out
+    cache = {"NUMBA_CACHE_DIR": str(folder / "cache")}
+    first, second = (command(*mapping, **cache)[0] for _ in range(2))
+    classifying = "classify", data / "B*.tif", out.with_suffix(".model"), "-o", out
+    return {
+        "--help": min(command("--help")[0] for _ in range(5)),
+        "first-run compilation": first - second,
+        "map North Carolina": second,
+        "classify North Carolina": min(command(*classifying, **cache)[0] for _ in range(3)),
+    }
+
+
+def training(folder):
+    _, labels = large.write_scene(folder / "scene.tif", 200, 1500)
+    everywhere = hc.open_scene(large.DATA / "indian_pines/labels.tif").fillna(0).values[0].astype(int)
+    everywhere = np.tile(everywhere, (11, 11))[:1500, :1500]
+    pines = large.DATA / "indian_pines/scene.tif"
+    return {
+        f"train on {np.count_nonzero(labels):,} pixels": large.best_time(lambda: hc.train(pines, labels), 2),
+        f"train on {np.count_nonzero(everywhere):,} pixels": large.best_time(
+            lambda: hc.train(folder / "scene.tif", everywhere), 1
+        ),
+    }
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        print(pd.Series(starting(Path(name)) | training(Path(name))).round(2).to_string(), flush=True)
+        print(growth(Path(name)).round(1).to_string())
