@@ -211,6 +211,8 @@ def test_values_on_another_scale(scene_path, model, result, tmp_path):
     assert_close(hc.classify(scene_file(tmp_path, integers, scale=1e-4), model), result)
     with pytest.raises(hc.InputError, match=r"average \d{3}.* 0\.0\d+ to 0\.2.*scale=0\.0001"):
         hc.classify(scene_file(tmp_path, integers), model)
+    with pytest.raises(hc.InputError, match=r"scale=0\.0001"):  # in place of the file's, not on top of it
+        hc.classify(scene_file(tmp_path, integers, scale=0.1), model)
     with pytest.raises(hc.InputError, match="another scale"):
         hc.write(hc.classify(hc.open_scene(scene_path) * 100, model), tmp_path / "map.tif")
     assert not (tmp_path / "map.tif").exists()

@@ -83,6 +83,15 @@ def test_several_scenes(scene_path, model, tmp_path):
         hc.train([scene, scene * 10_000], cases.polygons())
 
 
+def test_a_glob_of_dates_is_the_stack_that_it_is_everywhere_else(labels_path, tmp_path):
+    paths = [
+        cases.write_raster(tmp_path / f"2024-0{n}-01.tif", cases.cube() * n, cases.NAMES) for n in (1, 2)
+    ]
+    assert accuracy(tmp_path / "*.tif", hc.train(tmp_path / "*.tif", labels_path)) > 0.99
+    pooled = hc.train(paths, labels_path)
+    assert len(pooled.bands) == 6 and "pooled" in pooled.report.notes[0]
+
+
 def test_text_classes_count_from_one_when_one_lies_on_no_data(scene_path):
     scene = hc.open_scene(scene_path).where(cases.truth() != 1)
     labels = cases.polygons().assign(**{"class": lambda table: np.array([*"-abc"])[table["class"]]})

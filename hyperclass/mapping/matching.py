@@ -1,7 +1,6 @@
 """Fit a model to the scene in hand: the same bands, on the same scale."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import xarray as xr
@@ -12,7 +11,7 @@ from ..learn.projection import Coding, Projection
 from ..learn.recogniser import Recogniser
 from ..model import Model
 from ..model.scaling import check_scale, fits
-from ..scenes import name_of, probe
+from ..scenes import name_of
 
 
 def recogniser_for(scene: xr.DataArray, model: Model) -> tuple[Recogniser, list[int]]:
@@ -32,9 +31,12 @@ class ScaleCheck:
     scene: xr.DataArray
     indices: list[int]
     trained: tuple[float, float]
+    passed: bool = False
 
     def run(self) -> None:
-        check_scale(self._pixels, self.trained, name_of(self.scene))
+        if not self.passed:
+            check_scale(self.scene, self.indices, self.trained)
+            self.passed = True
 
     def run_if_odd(self, block: np.ndarray, coding: Coding) -> None:
         """For a scene that is the user's own Dask graph, which must not be computed before they ask."""
@@ -43,7 +45,3 @@ class ScaleCheck:
             np.where(stored == coding.nodata, np.nan, stored * coding.scale + coding.offset), self.trained
         ):
             self.run()
-
-    @cached_property
-    def _pixels(self) -> np.ndarray:
-        return probe(self.scene, self.indices)

@@ -1,8 +1,10 @@
 """Notice a scene whose values are on another scale than a model's."""
 
 import numpy as np
+import xarray as xr
 
 from ..errors import InputError
+from ..scenes import encoded, name_of, probe
 
 FACTOR = 20  # percentages, bytes and reflectance x 10,000 are all further than this from reflectance
 REFLECTANCE = 2  # below this, cloud against dark water can be far more than FACTOR apart
@@ -26,14 +28,17 @@ def fits(pixels: np.ndarray, trained: tuple[float, float]) -> bool:
     return not len(values) or float(np.mean((values > low / factor) & (values < high * factor))) > 0.2
 
 
-def check_scale(pixels: np.ndarray, trained: tuple[float, float], source: str) -> None:
-    if not fits(pixels, trained):
+def check_scale(scene: xr.DataArray, indices: list[int] | None, trained: tuple[float, float]) -> None:
+    pixels = probe(scene, indices)
+    pixels = pixels[:, np.isfinite(pixels).any(axis=0)]
+    if pixels.size and not fits(pixels, trained):
         low, high = value_range(_measured(pixels))
-        guess = 10 ** round(np.log10(trained[1] / high))
+        # A stated scale replaces the file's own, which these values already have.
+        guess = 10 ** round(np.log10(trained[1] / high)) * np.median(encoded(scene, indices).scale)
         raise InputError(
-            f"The values of {source} are on another scale: its pixels average {low:.4g} to {high:.4g}, and "
-            f"the training pixels {trained[0]:.4g} to {trained[1]:.4g}. State its scale, perhaps with "
-            f"open_scene(..., scale={guess:g}) or --scale {guess:g}."
+            f"The values of {name_of(scene)} are on another scale: its pixels average {low:.4g} to "
+            f"{high:.4g}, and the training samples {trained[0]:.4g} to {trained[1]:.4g}. State its scale, "
+            f"perhaps with open_scene(..., scale={guess:.4g}) or --scale {guess:.4g}."
         )
 
 

@@ -63,7 +63,7 @@ def load_model(source: PathLike | Model) -> Model:
         raise
     except (*_DAMAGE, OSError, RuntimeError, MemoryError) as error:
         raise InputError(
-            f"{path} is cut short, damaged or not a hyperclass model. Copy it again, or train it again."
+            f"{path} is cut short, damaged or not a hyperclass model. Give the file that training saved."
         ) from error
     model.path = path.absolute()
     return model

@@ -1,6 +1,7 @@
 """The user's scenes and labels, checked and turned into examples."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -8,10 +9,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..bands import Bands
 from ..errors import InputError, listing, warn
+from ..grid import Grid
 from ..labels import Spectra
 from ..model.scaling import check_scale, value_range
-from ..scenes import name_of, open_scene, origin, probe, split_sources
+from ..scenes import open_scene, origin, split_sources
 from .examples import Examples, Labelling, library_examples, locate, read_examples
 
 
@@ -20,9 +23,14 @@ def _listed(items: Any) -> list:
 
 
 def open_scenes(scene: Any) -> list[xr.DataArray]:
+    """A list is several scenes, unless it is of band files. One path or glob of dates is their stack."""
     sources = _listed(scene)
     if all(isinstance(source, str | os.PathLike) for source in sources):
         sources = split_sources(sources)
+    if len(sources) > 1 and not isinstance(scene, list | tuple):
+        with suppress(InputError):  # different places
+            if Bands.of(stack := open_scene(scene)).dates:
+                return [stack]
     return [open_scene(source) for source in sources or [[]]]
 
 
@@ -51,10 +59,14 @@ def gather(
     else:
         labelling, examples = found, read_examples(scenes, found.table, seed, found.notes)
         others = scenes[1:]
+        if any(Grid.of(other) == Grid.of(scenes[0]) for other in others):
+            found.notes.append(
+                "Scenes of one place were pooled, so the model maps one date at a time. For one map from all "
+                "the dates, stack them with open_scene or --stack."
+            )
     for scene in [] if normalise else others:
         first = examples.values[examples.column("scene") == examples.column("scene").min()]
-        pixels = probe(scene)
-        check_scale(pixels[:, np.isfinite(pixels).any(axis=0)], value_range(first), name_of(scene))
+        check_scale(scene, None, value_range(first))
     return _renumbered(labelling, examples) if labelling.worded else (labelling, examples)
 
 

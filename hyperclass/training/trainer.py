@@ -1,6 +1,7 @@
 """The steps of training, in order."""
 
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -67,10 +68,10 @@ def train(
         By class name or code, such as `{"water": "navy"}`.
     """
     Settings(metric)  # refuses an unknown metric before anything is read
-    if not (1 <= context <= MAX_CONTEXT and context % 2 == 1):
-        raise InputError(f"context is an odd number of pixels from 1 to {MAX_CONTEXT}, not {context}.")
-    if seed < 0:
-        raise InputError(f"seed is a whole number from 0, not {seed}.")
+    if context not in range(1, MAX_CONTEXT + 1, 2):
+        raise InputError(f"context is an odd number of pixels from 1 to {MAX_CONTEXT}, not {context!r}.")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"seed is a whole number from 0, not {seed!r}.")
     context, seed, scenes = int(context), int(seed), open_scenes(scene)
     options = {"field": field, "group": group, "layer": layer, "crs": crs, "min_cover": min_cover}
     labelling, examples = gather(scenes, labels, options, context, normalise, seed)
@@ -118,8 +119,8 @@ def _calibrate(
 ) -> tuple[Calibration, HeldOut]:
     if unseen.table.empty:
         raise InputError(
-            "No label can be held out to calibrate on. Label at least two separate places of each class, "
-            "besides any points that were picked for being uncertain."
+            "No label can be held out to calibrate on. Label at least two separate places of each class; "
+            "points suggested by `sample` do not count."
         )
     weights, codes = unseen.column("weight"), np.array(list(legend))
     cap = cap_for(learned.unseen.distances, learned.unseen.column("weight"))
