@@ -103,7 +103,8 @@ def match(wanted: Bands, offered: Bands, *, source: str = "the scene", quiet: bo
         raise InputError(
             f"{len(wanted)} bands are needed and {source} has {len(offered)}. "
             f"Missing: {listing(missing, 5)}. It has {listing(offered, 5)}. "
-            "Supply the missing bands, or train on those that both have."
+            "Supply the missing bands (ask with `bands` for any that are dropped by default), "
+            "or train on those that both have."
         )
     if found.doubt and not quiet:
         warn(f"The bands of {source} {found.doubt}")

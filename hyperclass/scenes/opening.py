@@ -17,7 +17,7 @@ from .lazy import Encoded, cube_behind, encode, to_scene
 from .origins import NARROWING_OPTIONS, Origin, narrowed, record
 from .rasters import check_count
 from .readers.arrays import DaskReader
-from .selection import items, select
+from .selection import items, select, spelt_out
 from .sources import open_all, resolve
 from .stacking import by_date, stack
 from .wavelengths import with_wavelengths
@@ -44,9 +44,11 @@ def open_scene(
     source
         A raster's path or URL; a product's folder, archive or metadata file; a netCDF file or Zarr store;
         a list, glob or folder of band files or of dates; or any xarray object with `y` and `x`.
+        A NumPy array is read as (band, y, x).
     bands
         Numbers (from 1), names and ranges, as a list or as text: `[1, 2, 3]`, `"1-5,7"`, `"B04,B08"`,
-        `"400-900nm"` or `slice(400, 900)`. By default, all but those that the product marks as bad.
+        `"red,nir"`, `"400-900nm"`, `slice(400, 900)` or `[(400, 450), (2000, 2020)]`, both in nm.
+        By default, all but those that the product marks as bad.
     aoi
         The area of interest: a polygon file, GeoDataFrame or Shapely polygon, or a box
         `(west, south, east, north)` that may end with its CRS. Pixels outside it have no data.
@@ -74,10 +76,11 @@ def open_scene(
     if cube and not options and chunks is None:
         return source
     if cube:
-        cube, origin = select(cube, bands), narrowed(cube.facts.origin, options)
+        options = _with_bands_of(cube, options)
+        cube, origin = select(cube, options.get("bands")), narrowed(cube.facts.origin, options)
     else:
         sources = resolve(source)
-        cube = _assemble(sources, options)
+        cube, options = _assemble(sources, options)
         files = [paths.on_disk(file) for file in (*sources, *cube.facts.files) if isinstance(file, str)]
         on_file = all(isinstance(item, str) for item in sources)
         origin = record(sources, _as_text(options), files) if on_file else None
@@ -138,12 +141,16 @@ def _unaltered(scene: Any) -> Cube | None:
     return None
 
 
-def _assemble(sources: list, options: dict[str, Any]) -> Cube:
+def _assemble(sources: list, options: dict[str, Any]) -> tuple[Cube, dict[str, Any]]:
     cubes = [[_masked(cube, options) for cube in source] for source in open_all(sources)]
     dated = by_date(cubes, options.get("dates"))
-    return stack(
-        {date: select(_described(cube, options), options.get("bands")) for date, cube in dated.items()}
-    )
+    options = _with_bands_of(next(iter(dated.values())), options)
+    selected = {date: select(_described(cube, options), options.get("bands")) for date, cube in dated.items()}
+    return stack(selected), options
+
+
+def _with_bands_of(cube: Cube, options: dict[str, Any]) -> dict[str, Any]:
+    return options | {"bands": spelt_out(options["bands"], cube.bands)} if "bands" in options else options
 
 
 def _masked(cube: Cube, options: dict[str, Any]) -> Cube:
@@ -180,13 +187,8 @@ def _numbers(options: dict[str, Any], name: str, *counts: int) -> list[float]:
 
 
 def _as_text(options: dict[str, Any]) -> dict[str, Any]:
-    """Slices and dates in the form that JSON can hold and `open_scene` takes too."""
+    """Dates in the form that JSON can hold and `open_scene` takes too."""
     options = dict(options)
-    if "bands" in options and not isinstance(options["bands"], str):
-        options["bands"] = [
-            f"{item.start or 0}-{item.stop or 10**6}nm" if isinstance(item, slice) else item
-            for item in items(options["bands"])
-        ]
     if not isinstance(options.get("dates", True), bool):
         options["dates"] = [str(date) for date in items(options["dates"])]
     return options

@@ -9,9 +9,9 @@ from ..bands import Bands
 from ..errors import InputError, listing
 from .opening import cube_of
 from .pixels import read_spaced
-from .selection import items, named, nanometres
+from .selection import by_common_name, items, named, nanometres
 
-TRUE_COLOUR = {"red": (650, 600, 700), "green": (555, 520, 600), "blue": (470, 430, 520)}  # ideal, from, to
+TRUE_COLOUR = ("red", "green", "blue")
 
 
 class ColourBands(tuple[int, ...]):
@@ -48,24 +48,20 @@ def colour_bands(scene: Any, rgb: str | Sequence[str | float] | None = None) -> 
 
 
 def _true_colour(bands: Bands, tagged: Sequence[str | int]) -> list[int]:
-    wavelengths = bands.column("wavelength")
-    nearest = [
-        int(np.nan_to_num(abs(wavelengths - ideal), nan=np.inf).argmin())
-        for ideal, *_ in TRUE_COLOUR.values()
-    ]
-    if all(
-        low <= wavelengths[i] <= high for i, (_, low, high) in zip(nearest, TRUE_COLOUR.values(), strict=True)
+    untold = np.isnan(bands.column("wavelength")).all()
+    for find, labels in (
+        (by_common_name, TRUE_COLOUR),
+        (named, TRUE_COLOUR),
+        (named, tagged if untold else ()),
     ):
-        return nearest
-    for labels in (TRUE_COLOUR, tagged if np.isnan(wavelengths).all() else ()):
-        found = [index for label in labels if (index := named(bands, label)) is not None]
+        found = [index for label in labels if (index := find(bands, label)) is not None]
         if len(found) == 3:
             return found
     return []
 
 
 def _one(bands: Bands, item: Any) -> int:
-    if (index := named(bands, item)) is not None:
+    if (index := named(bands, item)) is not None or (index := by_common_name(bands, item)) is not None:
         return index
     wavelengths = bands.column("wavelength")
     wavelength = nanometres(item)

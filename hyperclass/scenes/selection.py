@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,11 @@ from .cube import Cube
 _NUMBER = r"\d+(?:\.\d+)?"
 _UNIT = r"\s*(nm|um|µm|μm)"
 _RANGE = re.compile(rf"({_NUMBER})(?:{_UNIT})?\s*[-\u2013:]\s*({_NUMBER})(?:{_UNIT})?", re.IGNORECASE)
+COMMON_NAMES = {  # the ideal centre, and the lowest and highest that will do, in nm
+    "coastal": (443, 400, 450), "blue": (470, 450, 520), "green": (555, 520, 600), "red": (650, 600, 700),
+    "rededge": (715, 700, 750), "nir": (840, 760, 900), "swir1": (1610, 1550, 1750),
+    "swir2": (2200, 2080, 2350),
+}  # fmt: skip
 
 
 def select(cube: Cube, wanted: Any = None) -> Cube:
@@ -23,9 +29,11 @@ def select(cube: Cube, wanted: Any = None) -> Cube:
     for item in [] if wanted is None else items(wanted, cube.bands):
         single = _single(cube.bands, item)
         if not (found := single or _range(cube.bands, item)):
-            unknown = cube.bands.wavelengths is None and re.search(_UNIT, str(item))
-            fix = "Its wavelengths are unknown: state them with `wavelengths`" if unknown else "It has "
-            raise InputError(f"{name} has no band {item}. {fix}{'' if unknown else listing(cube.bands)}.")
+            fix = f'It has {listing(cube.bands)}. Wavelengths are written as "865nm" or "400-900nm"'
+            spectral = re.search(_UNIT, str(item)) or str(item).casefold() in COMMON_NAMES
+            if spectral and cube.bands.wavelengths is None:
+                fix = "Its wavelengths are unknown: state them with `wavelengths`"
+            raise InputError(f"{name} has no band {item}. {fix}.")
         asked += found
         insisted.update(single)
     asked = list(dict.fromkeys(asked))
@@ -34,6 +42,27 @@ def select(cube: Cube, wanted: Any = None) -> Cube:
         raise InputError(f"No usable band of {name} is selected. Choose others with `bands`.")
     dropped = [(str(channels[index].band), channels[index].flaw) for index in sorted(set(asked) - set(kept))]
     return cube.pick(kept).with_channels(flaw="").knowing(dropped=(*cube.facts.dropped, *dropped))
+
+
+def spelt_out(wanted: Any, bands: Bands) -> Any:
+    """The selection with slices and pairs of wavelengths as text, which JSON can hold.
+
+    A pair within a list is always in nm. A tuple on its own is, if it cannot be two band numbers.
+    """
+    if wanted is None or isinstance(wanted, str):
+        return wanted
+    if isinstance(wanted, tuple) and _is_pair(wanted) and not all(_single(bands, n) for n in items(wanted)):
+        wanted = [wanted]
+    parts = wanted if isinstance(wanted, list | tuple) else [wanted]
+    return [
+        f"{item.start or 0}-{item.stop or 10**6}nm" if isinstance(item, slice) else item
+        for part in parts
+        for item in items(slice(*part) if _is_pair(part) else part, bands)
+    ]
+
+
+def _is_pair(item: Any) -> bool:
+    return isinstance(item, list | tuple) and len(item) == 2 and all(isinstance(n, Real) for n in item)
 
 
 def items(wanted: Any, bands: Iterable[Band] = ()) -> list:
@@ -55,6 +84,13 @@ def named(bands: Bands, item: Any) -> int | None:
         item = int(item) if item.isdecimal() else None
     numbers = _numbers(bands)
     return numbers.index(item) if isinstance(item, int | float) and item in numbers else None
+
+
+def by_common_name(bands: Bands, name: Any) -> int | None:
+    """The band whose wavelength best fits a name such as "red" or "nir"."""
+    ideal, low, high = COMMON_NAMES.get(str(name).casefold(), (0, 0, 0))
+    fitting = {i: abs(nm - ideal) for i, nm in enumerate(bands.column("wavelength")) if low <= nm < high}
+    return min(fitting, key=fitting.__getitem__, default=None)
 
 
 def nanometres(item: Any) -> float | None:
@@ -80,7 +116,7 @@ def _on_each_date(bands: Bands, find: Any, item: Any) -> list[int]:
 def _single(bands: Bands, item: Any) -> list[int]:
     if bands.dates and not any(band.label == item for band in bands):
         return _on_each_date(bands, _single, item)
-    if (index := named(bands, item)) is not None:
+    if (index := named(bands, item)) is not None or (index := by_common_name(bands, item)) is not None:
         return [index]
     if isinstance(item, str) and item[-1:] in "mM" and (wavelength := nanometres(item)):
         distance = np.nan_to_num(abs(bands.column("wavelength") - wavelength), nan=np.inf)
@@ -90,14 +126,12 @@ def _single(bands: Bands, item: Any) -> list[int]:
 
 
 def _range(bands: Bands, item: Any) -> list[int]:
-    """The bands in "3-7", "400-900nm" or `slice(400, 900)`, which is in nm. Both ends count."""
+    """The bands in "3-7" or "400-900nm". Both ends count."""
     if bands.dates:
         return _on_each_date(bands, _range, item)
-    if isinstance(item, slice):
-        low, high, values = item.start or 0, item.stop or np.inf, bands.column("wavelength")
-    elif not (found := _RANGE.fullmatch(str(item))):
+    if not (found := _RANGE.fullmatch(str(item))):
         return []
-    elif unit := found[4] or found[2]:
+    if unit := found[4] or found[2]:
         low, high, values = (
             _in_nm(found[1], found[2] or unit),
             _in_nm(found[3], unit),

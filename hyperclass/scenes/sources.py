@@ -15,10 +15,9 @@ from ..errors import InputError, listing, warn
 from . import paths, sensors
 from .cube import Cube
 from .rasters import open_raster, opened
-from .xarrays import from_xarray, open_store
+from .xarrays import STORES, from_xarray, is_store, open_store
 
 RASTERS = (".tif", ".tiff", ".jp2", ".vrt", ".img", ".hdr", ".nc", ".nc4", ".zarr")
-STORES = (".nc", ".nc4", ".cdf", ".h5", ".hdf5", ".he5")
 SIDE_FILES = (".aux.xml", ".ovr", ".msk", ".qml", ".qlr", ".tfw", ".prj", ".sta")
 # Taken as a band, a label raster would give a perfect and worthless model.
 NOT_A_BAND = re.compile(
@@ -100,8 +99,7 @@ def _open(group: list) -> Cube:
         return from_xarray(first)
     if cube := sensors.open_product(list(dict.fromkeys(group))):
         return cube
-    is_store = paths.is_zarr(first) or (first.lower().endswith(STORES) and Path(first).is_file())
-    return open_store(first) if is_store else open_raster(first)
+    return open_store(first) if is_store(first) else open_raster(first)
 
 
 def _listed(source: Any) -> list:
@@ -141,6 +139,9 @@ def _contents(container: str, quiet: bool = False) -> list[str]:
     others = [file for file in rasters if NOT_A_BAND.search(paths.name(file))]
     if len(others) == len(rasters):
         return rasters
+    single = {file: _is_band_file(file) for file in rasters if file not in others}
+    if not all(single.values()):  # what lies beside a cube is not one of its bands
+        others += filter(single.__getitem__, single)
     if others and not quiet:
         warn(
             f"Files that look like labels, masks or maps were left out of {container}: "

@@ -22,22 +22,29 @@ from .readers.base import Reader
 from .readers.combined import Joined
 from .wavelengths import in_nanometres, labels
 
+STORES = (".nc", ".nc4", ".cdf", ".h5", ".hdf5", ".he5")
 AXES = (("y", "x"), ("lat", "lon"), ("latitude", "longitude"), ("northing", "easting"), ("Y", "X"))
 QUALITY = re.compile(r"scl|qa(_\w+|\d*)|f?mask|\w+_mask|lat(itude)?|lon(gitude)?", re.IGNORECASE)
 
 
+def is_store(path: str) -> bool:
+    return paths.is_zarr(path) or (path.lower().endswith(STORES) and Path(path).is_file())
+
+
 def open_store(path: str) -> Cube:
-    options: dict[str, Any] = {"engine": "zarr", "consolidated": False} if paths.is_zarr(path) else {}
+    cube = from_xarray(open_dataset(path, mask_and_scale=False), path)
+    return cube.knowing(kind="Zarr" if paths.is_zarr(path) else "netCDF", files=(path,))
+
+
+def open_dataset(path: str, **options: Any) -> xr.Dataset:
+    options |= {"engine": "zarr", "consolidated": False} if paths.is_zarr(path) else {}
     try:
-        dataset = xr.open_dataset(path, mask_and_scale=False, decode_coords="all", cache=False, **options)
+        return xr.open_dataset(path, decode_coords="all", cache=False, **options)
     except ImportError as error:
         raise InputError(f"Cannot open {paths.shown(path)}: {error}") from error
     except (OSError, ValueError, KeyError, IndexError, TypeError) as error:
         cause = str(error).partition("\n")[0].partition(". ")[0]
-        raise InputError(
-            f"Cannot open {paths.shown(path)} as a scene: {cause}. {paths.REDOWNLOAD}"
-        ) from error
-    return from_xarray(dataset, path).knowing(kind="Zarr" if options else "netCDF", files=(path,))
+        raise InputError(f"Cannot open {paths.shown(path)}: {cause}. {paths.REDOWNLOAD}") from error
 
 
 def from_xarray(raster: xr.DataArray | xr.Dataset, path: str | None = None) -> Cube:

@@ -10,7 +10,7 @@ from affine import Affine
 from numpy.testing import assert_allclose, assert_array_equal
 from rasterio.warp import transform_bounds
 
-from hyperclass import InputError, open_scene, scenes
+from hyperclass import InputError, InputWarning, open_scene, scenes
 from hyperclass.grid import Grid
 
 TRIANGLE = shapely.Polygon([cases.TRANSFORM * corner for corner in [(10.2, 5.2), (50.3, 9.1), (20.4, 40.7)]])
@@ -145,3 +145,33 @@ def test_the_origin_opens_the_scene_again(scene_path, labels_path):
     xr.testing.assert_identical(open_scene(origin.paths, **json.loads(json.dumps(origin.options))), scene)
     assert origin.files == [str(scene_path), str(labels_path)]
     assert scenes.origin(open_scene(scene_path, aoi=TRIANGLE)) is None
+
+
+@pytest.mark.parametrize(
+    ("bands", "expected"),
+    [
+        ((400, 700), ["B1", "B2", "B3"]),
+        ((1, 3), ["B1", "B3"]),
+        ([(400, 500), "B4", (2000, 2300)], ["B1", "B4", "B7"]),
+        ("red,NIR,swir1,swir2,blue", ["B3", "B4", "B5", "B7", "B1"]),
+    ],
+)
+def test_bands_by_pairs_of_wavelengths_and_common_names(shipped, bands, expected):
+    files = shipped / "north_carolina/B*.tif"
+    for scene in (open_scene(files, bands=bands), open_scene(open_scene(files), bands=bands)):
+        origin = scenes.origin(scene)
+        again = open_scene(origin.paths, **json.loads(json.dumps(origin.options)))
+        assert scene.band.values.tolist() == again.band.values.tolist() == expected
+
+
+@pytest.mark.parametrize("bands", [[400, 900], "coastal"])
+def test_a_band_that_is_not_there_shows_how_to_write_wavelengths(shipped, bands):
+    with pytest.raises(InputError, match="400-900nm"):
+        open_scene(shipped / "north_carolina/B*.tif", bands=bands)
+
+
+def test_a_one_band_file_beside_a_cube_is_no_band_of_it(tmp_path):
+    cases.write_raster(tmp_path / "cube.tif", cases.cube())
+    cases.write_raster(tmp_path / "test.tif", cases.truth()[None].astype("uint8"))
+    with pytest.warns(InputWarning, match=r"left out .*test\.tif"):
+        assert_array_equal(open_scene(tmp_path), cases.cube())

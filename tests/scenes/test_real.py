@@ -95,3 +95,9 @@ def test_emit_lookup_table_and_mask(real, tmp_path):
     scene = open_scene(products.emit(tmp_path, layers.transpose(2, 0, 1), np.arange(400, 480, 10), table))
     assert scene[5, 100, 100] == pytest.approx(0.29318905)
     assert scene[0].count() == 57130
+
+
+def test_emit_mask_and_observation_files(real):
+    mask, observation = (open_scene(next(real.glob(f"products/emit/*{kind}*"))) for kind in ("MASK", "OBS"))
+    assert mask.sel(band="AOD550")[100, 100] == pytest.approx(0.29318905)
+    assert observation.shape == (11, 318, 354) and observation[0].count() == 57130

@@ -137,6 +137,8 @@ def test_emit_goes_through_its_lookup_table(tmp_path):
     kept = (WAVELENGTHS < 1325) | (WAVELENGTHS > 1435)
     expected = np.where(rows > 0, STORED[kept][:, rows - 1, cols - 1] / 1e4, np.nan)
     assert_allclose(open_scene(path, keep_clouds=True, chunks=5), expected, atol=1e-7)
+    with pytest.warns(InputWarning, match="took no bands from EMIT_L2A_MASK"):
+        assert_allclose(open_scene(tmp_path / "EMIT*", keep_clouds=True), expected, atol=1e-7)
     assert_allclose(
         open_scene(tmp_path, bands="1-3"),
         np.where(CLOUD[rows - 1, cols - 1], np.nan, expected[:3]),

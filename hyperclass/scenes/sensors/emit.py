@@ -1,4 +1,4 @@
-"""EMIT Level 2A reflectance, put on its map grid through the product's lookup table."""
+"""EMIT reflectance, masks and observation geometry, put on the map grid through their lookup table."""
 
 import re
 from dataclasses import dataclass, replace
@@ -8,29 +8,47 @@ import numpy as np
 from affine import Affine
 from rasterio.crs import CRS
 
+from ...bands import Band
+from ...errors import InputError, listing, warn
 from ...grid import Grid
 from .. import paths
-from ..cube import Cube
+from ..cube import Channel, Cube, Facts
 from ..readers import hdf5
 from ..readers.combined import LookedUp
 from ..wavelengths import without_ranges
 from .common import reflectance
 
 PRODUCT = r"EMIT_L2A_RFL_.*\.nc"
+BAND_FILE = r"EMIT_L\d[A-Z]_[A-Z]+_(?P<id>\d{3}_.*)\.nc"  # any file of a granule
+LAYER_NAMES = {"mask": "mask_bands", "obs": "observation_bands"}
 FILL = -9999
 WATER_VAPOUR = ((1325, 1435), (1770, 1962))  # nm
 CLOUD_LAYERS = r"(dilated )?cloud flag|cirrus flag|spacecraft flag"  # the aggregate flag hides water too
 
 
+def read_bands(files: list[str]) -> Cube:
+    path = next((file for file in files if re.fullmatch(PRODUCT, paths.name(file), re.I)), files[0])
+    if others := [paths.name(file) for file in files if file != path]:
+        warn(f"Read {paths.name(path)}, and took no bands from {listing(others, 4)}.")
+    return read(path)
+
+
 def read(path: str) -> Cube:
+    kind = paths.name(path).split("_")[2].lower()
+    if kind != "rfl" and kind not in LAYER_NAMES:
+        raise InputError(f"{paths.shown(path)} is EMIT's {kind.upper()} file. Give the L2A RFL file instead.")
     with hdf5.opened(path) as file:
-        swath = hdf5.reader(file["reflectance"], "yxb")
+        swath = hdf5.reader(file["reflectance" if kind == "rfl" else kind], "yxb")
         height, width = file["location/glt_x"].shape
         transform = Affine.from_gdal(*np.ravel(file.attrs["geotransform"]).tolist())
         grid = Grid(height, width, transform, CRS.from_wkt(hdf5.plain(file.attrs["spatial_ref"])))
         bands = {name: dataset[()] for name, dataset in file["sensor_band_parameters"].items()}
     table = _Table(path, paths.stamp(path))
     reader = LookedUp(swath, grid.shape, table, FILL)
+    if kind in LAYER_NAMES:
+        names = map(hdf5.plain, bands[LAYER_NAMES[kind]])
+        channels = tuple(Channel(index, Band(name), nodata=FILL) for index, name in enumerate(names))
+        return Cube(reader, grid, channels, Facts(paths.shown(path), f"EMIT, {kind.upper()}", files=(path,)))
     cube = reflectance(reader, grid, path, "EMIT, Level 2A", bands["wavelengths"], bands["fwhm"])
     cube = cube.with_channels(nodata=FILL)
     if "good_wavelengths" in bands:
