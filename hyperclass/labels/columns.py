@@ -1,7 +1,7 @@
 """Which column of an attribute table holds what."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 import pandas as pd
 
@@ -67,6 +67,18 @@ def class_column(table: pd.DataFrame, field: str | None, source: str, ignore: Co
         return max(candidates, key=lambda column: _is_text(candidates[column]))
     choices = listing(candidates) if candidates else _columns(table)
     raise InputError(f"Cannot tell which column of {source} holds the class. Set field to one of: {choices}.")
+
+
+def namings(table: pd.DataFrame, classes: pd.Series) -> Iterator[dict]:
+    """For classes that are numbers, their names in each column of text that pairs with them one to one."""
+    if _is_text(classes):
+        return
+    for column in table.columns.drop("geometry", errors="ignore"):
+        if pd.api.types.infer_dtype(table[column]) in ("string", "categorical"):
+            pairs = pd.DataFrame({"number": classes, "name": classes_of(table[column])})
+            pairs = pairs[classes.notna()].drop_duplicates()
+            if pairs["number"].is_unique and pairs["name"].is_unique and pairs["name"].notna().all():
+                yield dict(zip(pairs["number"], map(str, pairs["name"]), strict=True))
 
 
 def colours_of(table: pd.DataFrame) -> pd.Series:

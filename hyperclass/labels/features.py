@@ -10,7 +10,7 @@ import shapely
 
 from ..errors import InputError, listing
 from ..grid import Grid
-from .columns import class_column, colours_of, column_like, named_column
+from .columns import class_column, colours_of, column_like, named_column, namings
 from .coverage import SLACK, Runs, polygon_runs, touch_runs
 from .legend import Legend, classes_of
 from .placing import crs_name, extent, has_shape, in_pixels, onto_grid, repair, with_crs
@@ -37,6 +37,9 @@ def label_rows(
     if own:
         legend.mapped.add(name)
         classes = classes_of(classes.map(lambda value: own.get(str(value), value)))
+    elif legend.given and not _design_kind(table):
+        names = next(filter(legend.prefers, namings(table, classes)), None)
+        classes = classes_of(classes.map(names)) if names else classes
     blank = classes.isna().to_numpy()
     if blank.all():
         raise InputError(f"No feature of {name} has a class in '{column}'. Fill it in and save the edits.")

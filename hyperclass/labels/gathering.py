@@ -10,7 +10,7 @@ from .groups import clusters, components, patches
 from .overlay import Overlay
 from .samples import Samples
 
-MOST_SAMPLES = 2_000_000
+MOST_SAMPLES = 1_200_000
 _STRIP = 2**20  # pixels
 _SPECK_POLYGON, _SPECK_PATCH = 4, 24  # up to this many pixels, they are grouped as points are
 

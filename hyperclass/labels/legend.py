@@ -77,6 +77,17 @@ class Legend:
     def worded(self) -> bool:
         return all(code >= _PROVISIONAL for code in self.names.keys() - self.given.keys())
 
+    def prefers(self, names: Mapping[int, str]) -> bool:
+        """Whether a source's names for its numbers are a surer way to the given classes than the numbers."""
+        known = {n: self._by_name[_key(name)] for n, name in names.items() if _key(name) in self._by_name}
+        differ = any(number != code for number, code in known.items())
+        return 2 * len(known) > min(len(names), len(self.given)) > 0 and (differ or self._alphabetical)
+
+    @property
+    def _alphabetical(self) -> bool:
+        """Whether the given classes are coded as text is, so that no other source's numbers follow them."""
+        return self.given == dict(enumerate(sorted(self.given.values()), 1))
+
     def codes(self, classes: pd.Series, source: str) -> np.ndarray:
         """The codes of a column without blanks. A name goes by its commonest spelling."""
         counts = Counter(classes)
@@ -102,6 +113,15 @@ class Legend:
         final |= {code: first + rank for rank, code in enumerate(named)}
         if guessed := [code for code in sorted(self._bare) if self.names[code] != str(code)]:
             readings = listing(f"{code} as '{self.names[code]}'" for code in guessed)
+            strays = [
+                c for c, source in self._bare.items() if c not in self.given and source not in self.mapped
+            ]
+            if strays and self.given and self._alphabetical:
+                raise InputError(
+                    f"{self._bare[strays[0]]} numbers its classes unlike the map or model, which has "
+                    f"no {listing(sorted(strays))} and counts {readings}. Give the names instead: as the "
+                    "field of a table, or as a raster's category names or QGIS style."
+                )
             self._notes.warn(
                 f"{self._bare[guessed[0]]} numbers its classes without naming them. Read {readings}; "
                 "if it numbers them otherwise, give the names instead."

@@ -87,6 +87,11 @@ class Overlay:
                 + (f": see {' and '.join(whose)}." if whose else ".")
             )
         for labels in self.rasters:
+            if labels.negatives:
+                self.notes.warn(
+                    f"{labels.raster.name}: took {labels.negatives} negative pixels as unlabelled. "
+                    "If they are a class, give it a positive code."
+                )
             if labels.zeros and labels.raster.nodata and not np.isnan(labels.raster.nodata):
                 self.notes.warn(
                     f"{labels.raster.name}: took {labels.zeros} pixels of 0 as unlabelled. "

@@ -33,6 +33,7 @@ class ClassRaster:
     names: dict[int, str] = field(default_factory=dict)
     colours: dict[int, str] = field(default_factory=dict)
     nodata: float | None = None
+    bare: bool = False  # an array with no way to state its background
 
 
 def open_class_raster(source: Path | np.ndarray | xr.DataArray) -> ClassRaster:
@@ -53,7 +54,7 @@ def open_class_raster(source: Path | np.ndarray | xr.DataArray) -> ClassRaster:
         block = values[window]
         return _masked(block.to_numpy() if isinstance(block, xr.DataArray) else block, nodata, "the array")
 
-    return ClassRaster("the array", grid, read, nodata=nodata)
+    return ClassRaster("the array", grid, read, nodata=nodata, bare=nodata is None)
 
 
 class RasterLabels:
@@ -64,7 +65,7 @@ class RasterLabels:
         self._own = _place(raster, grid, crs)
         self.place = f"{raster.name} spans {extent(self._own.bounds)} in {crs_name(self._own.crs)}"
         self.seen = False  # whether any of it lies on the grid
-        self.zeros = 0
+        self.zeros = self.negatives = 0
         shift = ~self._own.transform * grid.transform
         whole = Affine.translation(round(shift.c), round(shift.f))
         corners: Any = (np.array([0, grid.width, 0]), np.array([0, 0, grid.height]))
@@ -96,6 +97,10 @@ class RasterLabels:
             zeros = labelled & (block.data == 0)
             self.zeros += int(np.count_nonzero(zeros))
             labelled &= ~zeros
+        if self.raster.bare:
+            negative = labelled & (block.data < 0)
+            self.negatives += int(np.count_nonzero(negative))
+            labelled &= ~negative
         if not labelled.any():
             return Cells.join([])
         index, values = pd.factorize(block.data[labelled])
@@ -185,6 +190,7 @@ def _place(raster: ClassRaster, grid: Grid, crs: Any) -> Grid:
         raise InputError(
             f"{raster.name} has {own.height} x {own.width} pixels and the scene "
             f"{grid.height} x {grid.width}. Unless both are georeferenced, they must be the same size."
+            + ("" if grid.georeferenced else " A NumPy scene's axes are read as (band, y, x).")
         )
     return grid
 

@@ -139,3 +139,15 @@ def test_real_raster_on_a_larger_grid(real, paint):
         grid, expected = Grid(*file.shape, file.transform, file.crs), file.read(1)
     samples = read_labels(real / "potsdam_enmap/enmap_landcover_unstyled.tif", grid)
     assert (paint(samples, grid.shape) == expected).all()
+
+
+@pytest.mark.parametrize("background", [-1, -9999])
+def test_a_negative_background_in_an_array_is_unlabelled(background):
+    with pytest.warns(InputWarning, match="took 2 negative pixels as unlabelled"):
+        samples = read_labels(np.array([[1, background], [background, 2]]), Grid(2, 2))
+    assert samples.codes.tolist() == [1, 2]
+
+
+def test_a_scene_with_its_bands_last_is_told_the_axis_order():
+    with pytest.raises(InputError, match=r"\(band, y, x\)"):
+        read_labels(np.ones((20, 30)), Grid(30, 6))
