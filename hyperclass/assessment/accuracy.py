@@ -67,7 +67,8 @@ def assess(
             "unset, or draw a validation sample."
         )
     model = None if include_training else model_for(classes, model)
-    counted = tally(classes, labels, TrainedPixels(model, classes.grid))
+    trained = TrainedPixels(model, classes.grid)
+    counted = tally(classes, labels, trained)
     if sampling and counted.widest > 1:
         raise InputError(
             f"A {sampling} sample is of single pixels, but a shape in the reference data labels "
@@ -76,6 +77,8 @@ def assess(
     _check(counted, classes, notes)
     if model is None and classes.result is not None and not include_training:
         notes.append("The map's model was not at hand, so overlap with its training labels was not checked.")
+    if trained.unplaced:
+        notes.append("Without georeferencing, overlap with the training labels could not be checked.")
 
     if design and design.kind == "stratified":
         sampling = "stratified"
@@ -107,7 +110,8 @@ def _check(counted: Tally, map: ClassMap, notes: Notes) -> None:
     if cells["trained"].all():
         raise InputError(
             "Every reference pixel was used to train the model, so none can test it. Draw a validation "
-            "sample, or see the model's report for its held-out accuracy."
+            "sample, or see the model's report for its held-out accuracy. If this is another image, "
+            "set include_training."
         )
     if new := sorted(set(cells["reference"]) - set(map.legend)):
         names, own = listing(counted.legend[code] for code in new), listing(map.legend.values())

@@ -23,7 +23,7 @@ from ..limits import MAX_CLASSES
 from ..output import is_map, open_map
 from ..output.reading import part_tags
 from ..progress import announce
-from ..results import MapInfo
+from ..results import ATTRIBUTE, MapInfo
 from ..scenes import area_shapes
 from .ground import Ground
 
@@ -140,6 +140,8 @@ class ClassMap:
 
 
 def _open_other(source: Any) -> ClassRaster:
+    if isinstance(source, xr.DataArray) and ATTRIBUTE in source.attrs and source.squeeze().ndim > 2:
+        raise InputError("This array holds a map's bands. Give the map's path, or open it with open_map.")
     if isinstance(source, np.ndarray | xr.DataArray):
         return open_class_raster(source)
     if not isinstance(source, str | os.PathLike) or not (path := Path(source).expanduser()).is_file():

@@ -1,6 +1,7 @@
 """Points for the user to fill in."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,7 +19,6 @@ from .suggestions import suggested_points
 from .validation import validation_points
 
 MAX_POINTS = 100_000
-_LAYER = "points"
 _SUGGESTED = 50
 
 
@@ -82,13 +82,18 @@ def sample(
     points.attrs[LEGEND_TAG] = {str(code): name for code, name in classes.legend.items()}
     if path is not None:
         tags = {LEGEND_TAG: json.dumps(points.attrs[LEGEND_TAG])}
-        write_geopackage(points.astype({"class": "string"}), path, _LAYER, tags)
+        write_geopackage(points.astype({"class": "string"}), path, _layer(path), tags)
     return points
+
+
+def _layer(path: Path) -> str:
+    """GeoPandas saves to the layer named after the file. GDAL refuses some beginnings."""
+    return re.sub(r"^(?=gpkg|[^\w ])", "_", path.stem)
 
 
 def _refuse_to_lose(path: Path) -> None:
     """Only points that nobody has touched may be replaced."""
     for name, table in layers_of(path).items():
         drawn = table.columns.str.fullmatch(r"design|stratum(_ha|_px)?|reason|map_class")
-        if name != _LAYER or "design" not in table or table.loc[:, ~drawn].notna().any(axis=None):
+        if name != _layer(path) or "design" not in table or table.loc[:, ~drawn].notna().any(axis=None):
             raise InputError(f"{path} holds labels or other work, which would be lost. Choose another name.")

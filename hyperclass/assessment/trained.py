@@ -34,6 +34,7 @@ class TrainedPixels:
             for own, rows, cols in (model.locations if model else [])
             if len(rows)
         ]
+        self.unplaced = any(not _comparable(own, grid) for own, _ in self._places)
 
     def __call__(self, pixel: np.ndarray) -> np.ndarray:
         trained = np.zeros(len(pixel), bool)
@@ -55,7 +56,7 @@ def moved(pixel: np.ndarray, grid: Grid, other: Grid) -> np.ndarray:
     """The other grid's pixels that hold these pixels' centres, and -1 for those that lie off it."""
     if grid == other:
         return pixel
-    if (grid.crs is None) != (other.crs is None):
+    if not _comparable(grid, other):
         return np.full(len(pixel), -1)
     x, y = centres(pixel, grid)
     if grid.crs != other.crs:
@@ -63,3 +64,9 @@ def moved(pixel: np.ndarray, grid: Grid, other: Grid) -> np.ndarray:
     col, row = np.floor(~other.transform * (x, y))
     inside = (row >= 0) & (row < other.height) & (col >= 0) & (col < other.width)
     return np.where(inside, row * other.width + col, -1).astype(np.int64)
+
+
+def _comparable(grid: Grid, other: Grid) -> bool:
+    """Two bare arrays of different shapes both count from 0, wherever they were cut from."""
+    placed = grid.georeferenced or other.georeferenced or grid.shape == other.shape
+    return placed and (grid.crs is None) == (other.crs is None)

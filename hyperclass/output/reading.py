@@ -1,5 +1,6 @@
 """A written map as a lazy result."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +15,24 @@ from ..files import PathLike
 from ..grid import Grid
 from ..results import ATTRIBUTE, LAYERS, MapInfo, is_url
 from ..scenes import open_scene
+from ..scenes.xarrays import is_store, open_dataset
 from .layout import PART_TAG, Layout
-from .stored import StoredBand, opened, stored_info
+from .stored import CHUNK, StoredBand, opened, stored_info
 
 
 def open_map(source: PathLike | xr.Dataset) -> xr.Dataset:
     """Open a map that `write` made, lazily, as the Dataset that `classify` gave. A Dataset passes through.
 
-    It has `p_value` if that was written beside the map.
+    It has `p_value` if that was written beside the map. A result saved with `to_zarr` or `to_netcdf`
+    opens too.
     """
     if isinstance(source, xr.Dataset):
         return source
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"A map is its path or what classify returned, not a {type(source).__name__}.")
     path = Path(source).expanduser().resolve()
+    if (stored := _stored_result(path)) is not None:
+        return stored
     with opened(path) as file:
         if not _is_map(file):
             raise InputError(
@@ -44,8 +51,8 @@ def open_map(source: PathLike | xr.Dataset) -> xr.Dataset:
         codes = [int(code) for code in labels.split()]
         bands = [StoredBand(beside, number, grid, None).lazy() for number in range(1, len(codes) + 1)]
         result = result.assign(p_value=(("label", "y", "x"), da.stack(bands))).assign_coords(label=codes)
-    bands = {result[name].data.name: band for name, band in layers.items()}
-    result.encoding.update(source=str(path), cog=cog, bands=bands)
+    stored_bands = {result[name].data.name: band for name, band in layers.items()}
+    result.encoding.update(source=str(path), cog=cog, bands=stored_bands)
     return result
 
 
@@ -63,8 +70,11 @@ def read_layers(result: xr.Dataset, rows: slice, cols: slice) -> np.ndarray:
 
 
 def is_map(path: PathLike) -> bool:
-    """Whether this is a four-band map that `write` made."""
+    """Whether this is a four-band map that `write` made, or a result that xarray saved."""
     try:
+        if (stored := _stored_result(Path(path).expanduser())) is not None:
+            stored.close()
+            return True
         with opened(Path(path).expanduser()) as file:
             return _is_map(file)
     except InputError:
@@ -92,6 +102,17 @@ def scene_of(result: PathLike | xr.Dataset, scene: Any = None) -> xr.DataArray:
     ]:
         raise InputError(f"This map's scene is no longer at {listing(missing)}. Give the scene as well.")
     return open_scene(info.scene, **info.scene_options)
+
+
+def _stored_result(path: Path) -> xr.Dataset | None:
+    if not is_store(str(path)):
+        return None
+    dataset = open_dataset(str(path), chunks={} if path.is_dir() else CHUNK)
+    if ATTRIBUTE not in dataset.attrs:
+        dataset.close()
+        return None
+    dataset.encoding["source"] = str(path)
+    return dataset
 
 
 def _is_map(file: rasterio.DatasetReader) -> bool:

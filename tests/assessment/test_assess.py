@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyproj
 import pytest
+import rioxarray
 import shapely
 from affine import Affine
 from sklearn import metrics
@@ -233,3 +234,43 @@ def test_exports_keep_names_as_text(tmp_path, make_map, make_points):
     assert "<b>" not in found._repr_html_() and "&lt;b&gt;forêt" in found._repr_html_()
     with pytest.raises(hc.InputError, match="one of the inputs"):
         found.save(reference)
+
+
+@pytest.mark.filterwarnings("ignore:The bands of the array")
+def test_a_crop_of_a_bare_array_is_not_taken_for_its_corner():
+    values, truth = cases.cube(), cases.truth()
+    model = hc.train(values, np.where(np.arange(64)[:, None] < 32, truth, 0))
+    found = hc.assess(hc.classify(values[:, 32:], model), truth[32:])
+    assert found.confusion.sum(axis=None) == 32 * 64 and "could not be checked" in found.notes[0]
+    with pytest.warns(hc.InputWarning, match="Left 1,024 reference pixels out"):
+        hc.assess(hc.classify(hc.open_scene(values)[:, 16:], model), truth[16:])
+    with pytest.raises(hc.InputError, match="include_training"):
+        hc.assess(hc.classify(values, model), np.where(np.arange(64)[:, None] < 32, truth, 0))
+
+
+def test_numbers_against_a_map_of_names(make_map, make_points):
+    result = make_map(np.array([[1, 2, 3, 3]]), legend={1: "crop", 2: "forest", 3: "water"})
+    points = make_points([0] * 4, range(4), [3, 1, 2, 2]).assign(name=["crop", "forest", "water", "water"])
+    assert hc.assess(result, points, field="class").overall_accuracy == 1
+    with pytest.warns(hc.InputWarning, match="Read 1 as 'crop'"):
+        assert hc.assess(result, np.array([[1, 2, 3, 1]])).overall_accuracy == 0.75
+    extra = np.array([[1, 2, 3, 4]])
+    for reference in (extra, make_points([0] * 4, range(4), extra[0])):
+        with pytest.raises(hc.InputError, match=r"has no 4 .* Give the names"):
+            hc.assess(result, reference)
+    for legend in (None, {1: "water", 2: "crop", 3: "forest"}):  # the user's own numbers
+        with pytest.warns(hc.InputWarning):
+            found = hc.assess(make_map(np.array([[1, 2, 3, 3]]), legend=legend), extra)
+        assert found.overall_accuracy == 0.75
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+@pytest.mark.parametrize(("name", "save"), [("map.zarr", "to_zarr"), ("map.nc", "to_netcdf")])
+def test_a_result_that_xarray_saved(tmp_path, make_map, flawed, name, save):
+    getattr(make_map(*flawed), save)(path := tmp_path / name)
+    hc.write(path, tmp_path / "map.tif")
+    for saved in (path, tmp_path / "map.tif"):
+        assert hc.open_map(saved).rio.crs == cases.CRS
+        assert hc.assess(saved, cases.truth()).overall_accuracy == (flawed[0] == cases.truth()).mean()
+    with rioxarray.open_rasterio(saved) as bands, pytest.raises(hc.InputError, match="Give the map's path"):
+        hc.assess(bands, cases.truth())

@@ -29,7 +29,7 @@ def fill_in(path, values):
         ):  # named by the index's triggers
             database.create_function(name, 1, lambda shape: None)
         rows = [(str(value), fid) for fid, value in enumerate(values, 1)]
-        database.executemany("UPDATE points SET class = ? WHERE fid = ?", rows)
+        database.executemany(f'UPDATE "{path.stem}" SET class = ? WHERE fid = ?', rows)
 
 
 @pytest.fixture
@@ -168,3 +168,20 @@ def test_suggestions_find_a_missing_class_and_train_as_they_are(tmp_path, place)
     assert "picked for being uncertain" in str(hc.assess(result, path))
     with pytest.raises(hc.InputError, match="no random sample"):
         hc.assess(result, path, sampling="random")
+
+
+@pytest.mark.parametrize("name", ["c2", "2024 checks-v1.2"])
+def test_a_sample_saved_in_place_by_geopandas(tmp_path, flawed_map, place, name):
+    points = hc.sample(flawed_map, path := tmp_path / f"{name}.gpkg", size=100)
+    filled = {"class": [NAMES[code] for code in cases.truth()[place(points)]]}
+    gpd.read_file(path).assign(**filled).to_file(path)
+    found = hc.assess(flawed_map, path)
+    assert found.sampling == "stratified"
+    assert found.classes.equals(hc.assess(flawed_map, points.assign(**filled)).classes)
+
+
+@pytest.mark.parametrize("name", ["gpkg_points", "(new)"])
+def test_file_names_that_no_layer_may_have(tmp_path, flawed_map, name):
+    for size in (20, 30):
+        hc.sample(flawed_map, path := tmp_path / f"{name}.gpkg", size=size)
+    assert len(gpd.read_file(path)) == 30
