@@ -17,6 +17,7 @@ import numpy as np
 import rasterio
 import rasterio.shutil
 import tifffile
+from isal import isal_zlib
 from rasterio._err import CPLE_BaseError
 
 from ..files import replacing
@@ -64,14 +65,12 @@ def encode(bands: Sequence[np.ndarray] | np.ndarray, row: int, col: int) -> list
 
 
 def _tile(bands: Sequence[np.ndarray] | np.ndarray, row: int, col: int, reduction: int) -> Tile:
-    from .deflate import compress  # brings in Numba, which reading a map can do without
-
     height, width = bands[0].shape
     buffer = np.zeros((TILE, TILE), bands[0].dtype)
     packed = []
     for band in bands:
         buffer[:height, :width] = band
-        packed.append(compress(buffer))
+        packed.append(isal_zlib.compress(buffer.data, 1))
     # Nearest neighbour, since the mean of two class codes is a third class.
     return Tile(row, col, packed, np.array([band[::reduction, ::reduction] for band in bands]))
 

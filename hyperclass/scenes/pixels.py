@@ -112,8 +112,8 @@ def _looks(values: CubeReader) -> Iterator[list[np.ndarray]]:
         yield [whole[:, :: max(1, whole.shape[1] // (4 * PROBE_PIXELS)) | 1]]
     elif not values.compressed:
         if values.shape[0] > 32:  # whole rows of so many bands would touch too many pages
-            patches = _scattered(spans(slice(0, height, 1), 2), spans(slice(0, width, 1), 256))
-            yield [values.encoding.decode(values.whole(*patch)) for patch in islice(patches, 8)]
+            patches = _scattered(spans(slice(0, height, 1), 1), spans(slice(0, width, 1), 128))
+            yield [values.encoding.decode(values.whole(*patch)) for patch in islice(patches, 5)]
         across = slice(0, width, -(-width // 512))
         for count in (8, 32, 128):
             step = 1 << max(0, (height // count).bit_length() - 1)
