@@ -83,10 +83,12 @@ def _project(
                 size = min(GROUP, bands - first)
                 for row in range(size):
                     b = np.uintp(first + row)
+                    scaled = scale[b] != 1 or offset[b] != 0
                     for lane in range(0, count, WIDTH):
                         stored = unless(read(values, first + row, y, x + lane, count - lane), nodata[b])
-                        # Rounded at each step, exactly as a scene's physical values are.
-                        store(decoded, row, lane, stored * scale[b] - (-offset[b]) - centre[b])
+                        if scaled:  # rounded at each step, exactly as a scene's physical values are
+                            stored = stored * scale[b] - (-offset[b])
+                        store(decoded, row, lane, stored - centre[b])
                 last = first + GROUP >= bands
                 for lane in range(0, count, WIDTH):
                     # Turns NaN where a band is not finite, even one of no weight. The last group spreads it.

@@ -86,6 +86,8 @@ def classify(
     result = xr.Dataset(layers, coords, {ATTRIBUTE: _info(scene, model, thresholds).to_json()})
     files = [*(found.files if (found := origin(scene)) else [source]), model.path, *model.inputs]
     result.encoding = {"inputs": [str(file) for file in files if file], "model": model}
+    if found:
+        result.encoding["scene"] = scene.copy(deep=False)
     return result
 
 

@@ -94,9 +94,12 @@ def scene_of(result: PathLike | xr.Dataset, scene: Any = None) -> xr.DataArray:
     """Open `scene`, or without one the scene that the result was made from."""
     if scene is not None:
         return open_scene(scene)
-    info = MapInfo.of(open_map(result))
+    result = open_map(result)
+    info = MapInfo.of(result)
     if not info.scene:
         raise InputError("This map does not record which files its scene came from. Give the scene as well.")
+    if "scene" in result.encoding:  # still open from classifying
+        return result.encoding["scene"]
     if missing := [
         path for path in info.scene_paths if not (is_url(path) or Path(path.partition("|")[0]).exists())
     ]:

@@ -40,8 +40,6 @@ def chunk_shape(values: CubeReader, halo: int = 0) -> tuple[int, int]:
         if larger[0] * larger[1] > usual:
             break
         rows, cols = larger
-    if (
-        TILE < rows < height and values.block[0] <= TILE // 8
-    ):  # little is read twice for the sake of whole tiles
-        rows -= rows % TILE
+    if TILE < rows < height and values.block[0] <= TILE // 8:
+        rows -= rows % TILE  # little is read twice for the sake of whole tiles
     return rows, cols

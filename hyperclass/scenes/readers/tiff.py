@@ -47,6 +47,20 @@ class TiffReader(MappedReader):
             offsets, rows = offsets[:, :1], height  # strips that follow one another are one block
         self.offsets, self.stored_block = offsets, (rows, cols)
 
+    def fetch(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
+        """One whole tile of each band lies all over the file, and is quicker to read than to map."""
+        (down, top), (across, left) = map(divmod, (rows.start, cols.start), self.stored_block)
+        whole = (top, left, rows.step, cols.step, *extent(rows, cols)) == (0, 0, 1, 1, *self.stored_block)
+        if self.by_pixel or not whole:
+            return super().fetch(bands, rows, cols)
+        tiles = np.empty((len(bands), *self.stored_block), self.stored_dtype)
+        with Path(self.path).open("rb") as file:
+            for tile, start in zip(tiles, self.offsets[list(bands), down, across], strict=True):
+                file.seek(start)
+                if file.readinto(tile) < tile.nbytes:
+                    raise OSError("the file ends early")
+        return tiles.astype(self.dtype, copy=False)
+
     def window(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
         file = np.memmap(self.path, mode="r")
         pieces = list(product(spans(rows, self.stored_block[0]), spans(cols, self.stored_block[1])))
