@@ -89,7 +89,7 @@ def gains_from(start, draws):
     return mean(lambda rng: gains(start(rng), rng), draws)
 
 
-def main(draws=8):
+def main(draws=6):
     table = pd.DataFrame({start.__name__: gains_from(start, draws) for start in (polygons, points)}).T
     ratios = table[["at once", "in rounds"]].div(table["random"], axis=0)
     print(f"Overall accuracy in %, and its gain from {ADDED} more labels, over {draws} draws")

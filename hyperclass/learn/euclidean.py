@@ -15,11 +15,11 @@ def nearest_in_class(
     rank, out = len(points), planes(len(starts) - 1, count)
     slopes, squares = np.empty_like(prototypes), np.zeros(len(prototypes), np.float32)
     for c in range(len(starts) - 1):
-        for p in range(starts[c] + 1, starts[c + 1]):
+        for later in range(starts[c] + 1, starts[c + 1]):
             for k in range(rank):
-                w = prototypes[p, k] - prototypes[starts[c], k]
-                slopes[p, k] = -(w + w)
-                squares[p] += w * w
+                w = prototypes[later, k] - prototypes[starts[c], k]
+                slopes[later, k] = -(w + w)
+                squares[later] += w * w
     shifted = np.empty((rank, WIDTH), np.float32)
     for lane in range(0, count, WIDTH):
         for c in range(len(starts) - 1):

@@ -40,7 +40,7 @@ class StoredBand:
         return da.from_array(self, CHUNK, name=False, fancy=False, meta=np.empty((0, 0), self.dtype))
 
     def __getitem__(self, key: tuple[slice | int, slice | int]) -> np.ndarray:
-        return self._read(*(np.arange(size)[index] for size, index in zip(self.shape, key, strict=True)))
+        return self._read(np.arange(self.grid.height)[key[0]], np.arange(self.grid.width)[key[1]])
 
     def from_overview(self, rows: slice, cols: slice) -> np.ndarray | None:
         """These pixels from the coarsest overview that has them, if one does."""
