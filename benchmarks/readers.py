@@ -164,7 +164,7 @@ def read_file(path):
 
     def planes(data):
         if isinstance(data, h5py.Dataset) and data.ndim > 1:
-            step = (data.chunks or [len(data) // 16])[0]
+            step = (data.chunks or [-(-len(data) // 16)])[0]
             list(pool.map(lambda start: data[start : start + step].shape, range(0, len(data), step)))
 
     with ThreadPoolExecutor(CPU_COUNT) as pool:
