@@ -10,8 +10,8 @@ from affine import Affine
 from rasterio.windows import Window
 
 import hyperclass as hc
-from hyperclass.grid import Grid
-from hyperclass.labels import read_labels
+from hyperclass.geo.grid import Grid
+from hyperclass.labels.label_sources import read_labels
 
 DATA = Path(__file__).parents[1] / "data"
 TILED = {"tiled": True, "interleave": "band"}

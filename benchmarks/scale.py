@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import hyperclass as hc
-from hyperclass.grid import Grid
+from hyperclass.geo.grid import Grid
 
 # A child's peak counts from its parent's size, so a small process starts the command.
 MEASURE = """

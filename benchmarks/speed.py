@@ -21,7 +21,7 @@ from sklearn_raster import FeatureArrayEstimator
 from threadpoolctl import threadpool_limits
 
 import hyperclass as hc
-from hyperclass.learn.recogniser import Recogniser
+from hyperclass.classifier.recogniser import Recogniser
 
 
 class ClassAndProbability(RegressorMixin, BaseEstimator):

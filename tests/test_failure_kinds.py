@@ -19,7 +19,7 @@ from affine import Affine
 from pyproj import CRS
 
 import hyperclass as hc
-from hyperclass.results import LAYERS, MapInfo
+from hyperclass.core.results import LAYERS, MapInfo
 
 
 @pytest.fixture(autouse=True)

@@ -7,14 +7,15 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, listing
-from ..labels import Notes, Spectra, open_labels
+from ..core.errors import InputError, listing
+from ..labels.label_sources import open_labels
+from ..labels.samples import Notes, Spectra
+from .class_map import ClassMap
 from .designs import as_one, by_map_classes, by_own_design
 from .estimates import Strata
 from .findings import Assessment, amount
-from .maps import ClassMap
 from .tally import Tally, tally
-from .trained import TrainedPixels, model_for
+from .training_pixels import TrainedPixels, model_for
 
 
 def assess(
@@ -97,7 +98,7 @@ def assess(
         )
     sources = reference if isinstance(reference, list | tuple) else [reference]
     inputs = [*classes.files, *(source for source in sources if isinstance(source, str | os.PathLike))]
-    return _estimate(cells, strata, counted, sampling, classes.ground.unit, notes, inputs)
+    return _estimate(cells, strata, counted, sampling, classes.hectares.unit, notes, inputs)
 
 
 def _check(counted: Tally, map: ClassMap, notes: Notes) -> None:

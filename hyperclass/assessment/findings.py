@@ -10,8 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from ..errors import InputError
-from ..files import PathLike, check_output, replacing
+from ..core.errors import InputError
+from ..core.files import PathLike, check_output, replacing
 
 _WIDTH = 100
 

@@ -9,11 +9,14 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from ..errors import InputError, listing, warn
-from ..files import PathLike
-from ..labels import Window, in_pixels, open_table, polygon_runs, read_shapes
-from .geopackage import check_geopackage, layers_of, write_geopackage
-from .maps import ClassMap
+from ..core.errors import InputError, listing, warn
+from ..core.files import PathLike
+from ..geo.coverage import polygon_runs
+from ..geo.geopackage import check_geopackage, layers_of, write_geopackage
+from ..geo.reprojection import in_pixels
+from ..geo.vectors import open_table, read_shapes
+from ..labels.samples import Window
+from .class_map import ClassMap
 
 _LAYER = "parcel_summary"
 
@@ -40,7 +43,7 @@ def summarise_parcels(
     if not (shapely.area(shapes) > 0).any():
         raise InputError("The parcels are points or lines. Give polygons.")
     areas = _areas(classes, shapes)
-    by_class, rejected, unmapped = areas[:, :-2], areas[:, -2], areas[:, -1] + classes.ground.beyond(shapes)
+    by_class, rejected, unmapped = areas[:, :-2], areas[:, -2], areas[:, -1] + classes.hectares.beyond(shapes)
     mapped = by_class.sum(axis=1) + rejected
     if not mapped.any():
         raise InputError(f"No parcel lies on the data of {classes.name}. Check that they belong together.")
@@ -49,7 +52,7 @@ def summarise_parcels(
     table = table if crs is None or table.crs else table.set_crs(crs)
     if len(empty := table.index[mapped == 0]):
         warn(f"{len(empty)} parcels (ids {listing(empty)}) lie off the map or its data, and have no class.")
-    unit, whole = classes.ground.unit, np.where(mapped > 0, mapped, np.nan)
+    unit, whole = classes.hectares.unit, np.where(mapped > 0, mapped, np.nan)
     majority = pd.Series(classes.codes[by_class.argmax(axis=1)], dtype="Int64").where(by_class.any(axis=1))
     summary = {
         "majority": majority.map(classes.legend).astype("string"),

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
-from ..errors import InputError, warn
-from ..grid import Grid
-from ..output import scene_of
-from ..scenes import read_pixels
-from .lottery import draw
-from .maps import Block, ClassMap
-from .trained import TrainedPixels, model_for, moved
+from ..core.errors import InputError, warn
+from ..geo.grid import Grid
+from ..maps.map_reader import scene_of
+from ..scenes.pixels import read_pixels
+from .class_map import Block, ClassMap
+from .stratified_draw import draw
+from .training_pixels import TrainedPixels, model_for, moved
 
 MAX_SUGGESTIONS = 1000
 _CANDIDATES = 1000  # of each kind

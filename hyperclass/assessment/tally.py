@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..labels import Overlay
-from .maps import ClassMap
-from .trained import TrainedPixels
+from ..labels.overlay import Overlay
+from .class_map import ClassMap
+from .training_pixels import TrainedPixels
 
 _KEYS = ["stratum", "mapped", "rejected", "reference", "trained"]
 
@@ -26,7 +26,7 @@ class Tally:
 def tally(map: ClassMap, reference: Overlay, trained: TrainedPixels) -> Tally:
     counts: Counter[tuple] = Counter()
     areas, missed = np.zeros(2 * len(map.codes)), 0
-    unmapped = 0.0 if map.aoi is None else float(map.ground.beyond(np.array([map.aoi]))[0])
+    unmapped = 0.0 if map.aoi is None else float(map.hectares.beyond(np.array([map.aoi]))[0])
     # A raster's pixels have negative owners, which are sent to a last entry that has no stratum.
     strata = np.append(reference.shapes.table["stratum"] if reference.shapes else [], -1).astype(int)
     spans = np.zeros(len(strata), int)

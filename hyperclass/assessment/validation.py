@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
-from .lottery import draw
-from .maps import ClassMap
+from ..core.errors import InputError
+from .class_map import ClassMap
+from .stratified_draw import draw
 
 _FEWEST = 30  # points in a stratum, so that a rare class gets a usable interval
 _HOPED = 0.8  # the most accuracy that the size counts on; held-out figures flatter a whole map
@@ -32,7 +32,7 @@ def validation_points(map: ClassMap, size: int | None, standard_error: float, se
             "pixel": points["pixel"],
             "design": "stratified",
             "stratum": rng.permutation(len(sizes))[points["stratum"]] + 1,
-            f"stratum_{map.ground.unit}": sizes[points["stratum"]],
+            f"stratum_{map.hectares.unit}": sizes[points["stratum"]],
         }
     )
 

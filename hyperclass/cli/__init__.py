@@ -2,7 +2,7 @@
 
 import gc
 
-from . import making, judging  # noqa: F401  # isort: skip  (--help lists them in this order)
+from . import map_commands, check_commands  # noqa: F401  # isort: skip  (--help lists them in this order)
 from .app import app
 
 

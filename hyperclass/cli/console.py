@@ -10,8 +10,8 @@ from typing import Any
 
 import typer
 
-from .. import progress
-from ..errors import InputError, InputWarning
+from ..core import progress
+from ..core.errors import InputError, InputWarning
 
 FAILURES = (InputError, OSError, MemoryError)
 INTERRUPTED = 130

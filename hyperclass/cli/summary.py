@@ -6,12 +6,12 @@ from pathlib import Path
 
 import xarray as xr
 
-from ..errors import listing
-from ..jobs import Outcome
-from ..model import Model
-from ..results import MapInfo
-from ..scenes import describe
+from ..core.errors import listing
+from ..core.results import MapInfo
+from ..model.trained import Model
+from ..scenes.description import describe
 from .console import warned
+from .jobs import Outcome
 
 UNLIKE = 0.2  # this much more of a scene unknown than of the held-out labels is no longer the odd cloud
 

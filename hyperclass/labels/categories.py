@@ -10,7 +10,7 @@ import rasterio.shutil
 from rasterio.enums import ColorInterp
 from rasterio.io import DatasetReader, MemoryFile
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .columns import colour_of, column_like
 from .legend import class_of
 

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Iterator
 
 import pandas as pd
 
-from ..errors import InputError, listing
-from ..palette import to_rgb
+from ..core.errors import InputError, listing
+from ..core.palette import to_rgb
 from .legend import classes_of
 
 _CLASS = re.compile(r"(class|label|category|crop|(land)?cover|landuse|lulc|lc)(name|id|code|value|type)?")

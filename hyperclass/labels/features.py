@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from ..errors import InputError, listing
-from ..grid import Grid
+from ..core.errors import InputError, listing
+from ..geo.coverage import SLACK, Runs, polygon_runs, touch_runs
+from ..geo.grid import Grid
+from ..geo.reprojection import crs_name, extent, has_shape, in_pixels, onto_grid, repair, with_crs
+from ..geo.vectors import LEGEND_TAG
 from .columns import class_column, colours_of, column_like, named_column, namings
-from .coverage import SLACK, Runs, polygon_runs, touch_runs
 from .legend import Legend, classes_of
-from .placing import crs_name, extent, has_shape, in_pixels, onto_grid, repair, with_crs
 from .samples import Cells, Design, Notes, Window
-from .vectors import LEGEND_TAG
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from ..grid import Grid
+from ..geo.grid import Grid
 
 _FIELD_PIXELS, _FIELD_METRES = 10, 200  # points further apart than both are not taken to share a field
 _WIDEST = 5  # reaches: a wider chain of points is a sample of the landscape, not of a field

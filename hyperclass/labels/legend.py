@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, listing
-from ..limits import MAX_CLASS_CODE, MAX_CLASSES
+from ..core.errors import InputError, listing
+from ..core.limits import MAX_CLASS_CODE, MAX_CLASSES
 from .samples import Notes
 
 _PROVISIONAL = 2 * MAX_CLASS_CODE  # text classes are coded from here until all classes are known

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import listing
-from ..grid import Grid
-from .coverage import SLACK
+from ..core.errors import listing
+from ..geo.coverage import SLACK
+from ..geo.grid import Grid
+from ..geo.reprojection import crs_name, extent
+from .class_rasters import RasterLabels
 from .features import Shapes
 from .legend import Legend
-from .placing import crs_name, extent
-from .rasters import RasterLabels
 from .samples import Cells, Design, NoLabelsOnScene, Notes, Window
 
 

@@ -5,8 +5,8 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from ..bands import Bands
-from ..errors import InputError, warn
+from ..core.bands import Bands
+from ..core.errors import InputError, warn
 
 Window = tuple[slice, slice]  # rows and columns
 

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from ..bands import Bands
-from ..files import PathLike
-from ..grid import Grid
-from ..learn.conformal import Calibration
-from ..learn.held_out import HeldOut
-from ..learn.recogniser import Recogniser
-from ..results import ErrorCurve, Thresholds
+from ..classifier.recogniser import Recogniser
+from ..conformal.calibration import Calibration
+from ..conformal.held_out import HeldOut
+from ..core.bands import Bands
+from ..core.files import PathLike
+from ..core.results import ErrorCurve, Thresholds
+from ..geo.grid import Grid
 from .report import Report
 
 
@@ -78,13 +78,13 @@ class Model:
     @cached_property
     def id(self) -> str:
         """The same for two models only if they make the same maps."""
-        from .storage import fingerprint
+        from .model_file import fingerprint
 
         return fingerprint(self)
 
     def save(self, path: PathLike) -> Path:
         """Write the model as one file of arrays and JSON. An earlier file is replaced only by a whole one."""
-        from .storage import save_model
+        from .model_file import save_model
 
         self.path = save_model(self, path)
         return self.path

@@ -1,7 +1,7 @@
 """Pictures of scenes, maps and models. Each draws on the axes or figure that it is given, and returns it."""
 
 from .comparison import compare
-from .maps import classes, confidence, credibility, false_colour, rejections, true_colour
+from .layers import classes, confidence, credibility, false_colour, rejections, true_colour
 from .quality import confusion, coverage, plane, tradeoff
 from .spectra import pixel, prototypes, relevances
 

@@ -7,9 +7,9 @@ import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from ..files import PathLike
+from ..core.files import PathLike
 from . import panels
-from .dressing import class_entries, key, rejection_entries
+from .legends import class_entries, key, rejection_entries
 from .views import Backdrop, View
 
 PANEL_AREA = 15  # square inches

@@ -9,9 +9,9 @@ from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D
 
-from ..grid import Grid
-from ..palette import AMBIGUOUS, CONFIDENCE_RAMP, CREDIBILITY_RAMP, UNKNOWN, class_colours, to_rgb
-from .dressing import colour_bar, fonts, plain
+from ..core.palette import AMBIGUOUS, CONFIDENCE_RAMP, CREDIBILITY_RAMP, UNKNOWN, class_colours, to_rgb
+from ..geo.grid import Grid
+from .legends import colour_bar, fonts, plain
 from .views import Backdrop, View, upright
 
 

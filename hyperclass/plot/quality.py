@@ -9,14 +9,15 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.ticker import PercentFormatter
 
-from ..files import PathLike
-from ..model import Model, load_model
-from ..palette import AMBIGUOUS, CLASS_COLOURS, CONFIDENCE_RAMP, UNKNOWN, class_colours
-from .dressing import KEY_CLASSES, axes, colour_bar, fonts, keyed, plain, rejection_entries
+from ..core.files import PathLike
+from ..core.palette import AMBIGUOUS, CLASS_COLOURS, CONFIDENCE_RAMP, UNKNOWN, class_colours
+from ..model.model_file import load_model
+from ..model.trained import Model
+from .legends import KEY_CLASSES, axes, colour_bar, fonts, keyed, plain, rejection_entries
 from .views import View
 
 if TYPE_CHECKING:
-    from ..assessment import Assessment
+    from ..assessment.findings import Assessment
 
 INK = CLASS_COLOURS[0]
 BINS = 60

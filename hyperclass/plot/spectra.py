@@ -8,13 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from .. import resampling
-from ..bands import Bands
-from ..files import PathLike
-from ..mapping import Explanation, explain
-from ..model import Model, load_model
-from ..palette import CLASS_COLOURS, class_code, class_colours
-from .dressing import Entries, axes, class_entries, fonts, keyed, plain
+from ..core.bands import Bands
+from ..core.files import PathLike
+from ..core.palette import CLASS_COLOURS, class_code, class_colours
+from ..core.spectrum import MIN_BANDS, is_spectrum, unbroken_runs
+from ..model.explanation import Explanation, explain
+from ..model.model_file import load_model
+from ..model.trained import Model
+from .legends import Entries, axes, class_entries, fonts, keyed, plain
 
 RIVALS = 3  # classes whose nearest prototype is drawn beside a pixel
 MOST_TICKS = 16
@@ -98,7 +99,7 @@ class BandAxis:
         """Broad bands get a marker each, as does a band that stands alone between gaps."""
         order = np.concatenate([[*run, -1] for run in self._runs])
         x, y = (np.append(along, np.nan)[order] for along in (self.places, values))
-        broad = max(map(len, self._runs)) < resampling.MIN_BANDS
+        broad = max(map(len, self._runs)) < MIN_BANDS
         marked = broad | np.isin(order, [run[0] for run in self._runs if len(run) == 1])
         return ax.plot(x, y, marker="o" if marked.any() else "", markersize=2.5, markevery=marked, **style)[0]
 
@@ -119,8 +120,8 @@ class BandAxis:
 
 def _arranged(bands: Bands) -> tuple[np.ndarray, list[np.ndarray]]:
     if (wavelengths := bands.wavelengths) is not None:
-        if resampling.is_spectrum(wavelengths):
-            return wavelengths, resampling.runs(wavelengths, bands.column("fwhm"))
+        if is_spectrum(wavelengths):
+            return wavelengths, unbroken_runs(wavelengths, bands.column("fwhm"))
         return wavelengths, [wavelengths.argsort()]
     places = bands.column("label") if _numbered(bands) else np.arange(len(bands), dtype=float)
     order = places.argsort()

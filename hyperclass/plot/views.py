@@ -7,12 +7,13 @@ import numpy as np
 import xarray as xr
 from affine import Affine
 
-from ..errors import InputError, listing
-from ..files import PathLike
-from ..grid import Grid
-from ..output import open_map, read_layers, scene_of
-from ..results import LAYERS, MapInfo
-from ..scenes import colour_bands, open_scene, preview, stretch
+from ..core.errors import InputError, listing
+from ..core.files import PathLike
+from ..core.results import LAYERS, MapInfo
+from ..geo.grid import Grid
+from ..maps.map_reader import open_map, read_layers, scene_of
+from ..scenes.previews import colour_bands, preview, stretch
+from ..scenes.scene import open_scene
 
 SIZE = 1536  # the most pixels along a side of a picture
 GAMMA = 0.7  # lifts forest and water out of the black

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import listing
-from ..grid import Grid
-from .cube import Cube
-from .opening import cube_of
+from ..core.errors import listing
+from ..geo.cube import Cube
+from ..geo.grid import Grid
 from .pixels import read_spaced, sample
+from .scene import cube_of
 
 
 def describe(scene: Any) -> dict[str, str]:

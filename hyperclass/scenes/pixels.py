@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from dask.system import CPU_COUNT
 
-from .chunking import chunk_shape
-from .cube import FLOAT, Cube, CubeReader
-from .lazy import encode
-from .opening import cube_of
-from .readers.arrays import DaskReader
-from .readers.base import extent, place, spans
+from ..geo.cube import FLOAT, Cube, CubeReader
+from ..geo.readers.arrays import DaskReader
+from ..geo.readers.base import extent, place, spans
+from .chunks import chunk_shape
+from .dask_arrays import encode
+from .scene import cube_of
 
 PROBE_PIXELS = 4096
 ENOUGH_PIXELS = 256  # a probe looks further until it has this many

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..errors import InputError, listing, warn
-from . import paths, sensors
-from .cube import Cube
-from .rasters import open_raster, opened
-from .xarrays import STORES, from_xarray, is_store, open_store
+from ..core.errors import InputError, listing, warn
+from ..geo import paths
+from ..geo.cube import Cube
+from ..geo.rasters import open_raster, opened
+from ..geo.xarrays import STORES, from_xarray, is_store, open_store
+from . import sensors
 
 RASTERS = (".tif", ".tiff", ".jp2", ".vrt", ".img", ".hdr", ".nc", ".nc4", ".zarr")
 SIDE_FILES = (".aux.xml", ".ovr", ".msk", ".qml", ".qlr", ".tfw", ".prj", ".sta")

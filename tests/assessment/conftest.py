@@ -5,8 +5,8 @@ import pytest
 import xarray as xr
 from rasterio.crs import CRS
 
-from hyperclass.grid import Grid
-from hyperclass.results import ATTRIBUTE, ErrorCurve, MapInfo, Thresholds
+from hyperclass.core.results import ATTRIBUTE, ErrorCurve, MapInfo, Thresholds
+from hyperclass.geo.grid import Grid
 
 
 @pytest.fixture(scope="session")

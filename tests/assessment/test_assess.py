@@ -13,7 +13,7 @@ from affine import Affine
 from sklearn import metrics
 
 import hyperclass as hc
-from hyperclass.assessment import maps
+from hyperclass.assessment import class_map
 from hyperclass.assessment.estimates import Strata
 
 PIXEL_HA = 0.09
@@ -47,7 +47,7 @@ def test_the_example_of_olofsson_2014(tmp_path, make_points):
 
 @pytest.mark.parametrize("chunks", [None, 17])
 def test_accuracy_equals_scikit_learns(make_map, flawed, monkeypatch, chunks):
-    monkeypatch.setattr(maps, "_SIDE", 24)
+    monkeypatch.setattr(class_map, "_SIDE", 24)
     classes, rejected = flawed
     result = make_map(classes, rejected)
     found = hc.assess(result.chunk(chunks) if chunks else result, cases.truth())

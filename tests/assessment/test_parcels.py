@@ -5,7 +5,7 @@ import pytest
 import shapely
 
 import hyperclass as hc
-from hyperclass.assessment import maps
+from hyperclass.assessment import class_map
 
 NAMES = {1: "bare", 2: "forêt", 3: "water"}
 
@@ -16,7 +16,7 @@ def on_ground(shapes, **columns):
 
 
 def test_areas_are_those_of_an_exact_overlay(tmp_path, make_map, flawed, monkeypatch):
-    monkeypatch.setattr(maps, "_SIDE", 16)
+    monkeypatch.setattr(class_map, "_SIDE", 16)
     classes, rejected = flawed[0].copy(), flawed[1]
     classes[:, 60:] = 0
     shapes = shapely.buffer(shapely.points([12, 14, 40.3, 60], [12, 15, 33.2, 50]), [3.3, 9, 0.4, 8])

@@ -9,9 +9,9 @@ from affine import Affine
 from rasterio.crs import CRS
 
 import hyperclass as hc
-from hyperclass.assessment import maps
-from hyperclass.grid import Grid
-from hyperclass.labels import read_labels
+from hyperclass.assessment import class_map
+from hyperclass.geo.grid import Grid
+from hyperclass.labels.label_sources import read_labels
 
 NAMES = {1: "bare", 2: "forêt", 3: "water"}
 GRID = Grid(64, 64, cases.TRANSFORM, CRS.from_string(cases.CRS))
@@ -73,7 +73,7 @@ def test_size_follows_the_standard_error(flawed_map, place, standard_error):
 
 def test_the_draw_depends_on_the_seed_alone(flawed_map, monkeypatch):
     points = hc.sample(flawed_map, size=100)
-    monkeypatch.setattr(maps, "_SIDE", 16)
+    monkeypatch.setattr(class_map, "_SIDE", 16)
     assert len(points) == 100 and hc.sample(flawed_map.chunk(17), size=100).geometry.equals(points.geometry)
     assert len(set(hc.sample(flawed_map, size=100, seed=1).geometry) & set(points.geometry)) < 15
 

@@ -11,7 +11,7 @@ import xarray as xr
 from distributed import Client, LocalCluster
 
 import hyperclass as hc
-from hyperclass import progress
+from hyperclass.core import progress
 
 pytestmark = pytest.mark.system
 
@@ -29,7 +29,7 @@ def wide_scene(new_scene):
 
 def test_the_command_has_workers_do_the_work(run, cluster, wide_scene, model_path):
     def has_classified():
-        return "hyperclass.mapping.classifying" in sys.modules
+        return "hyperclass.model.classification" in sys.modules
 
     run("classify", wide_scene.name, model_path, "-o", "threads.tif")
     run(

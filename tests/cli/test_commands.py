@@ -13,9 +13,9 @@ import typer
 import xarray as xr
 
 import hyperclass as hc
-from hyperclass import page
 from hyperclass.cli import app
-from hyperclass.results import MapInfo
+from hyperclass.core.results import MapInfo
+from hyperclass.plot import report_page
 
 
 def contents(folder):
@@ -43,7 +43,7 @@ def test_a_failure_at_the_last_step_leaves_every_earlier_file(run, scene_path, l
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(page, "write_report", interrupt)
+    monkeypatch.setattr(report_page, "write_report", interrupt)
     assert "Interrupted" in run("map", scene_path, labels_path, "-o", "out/map.tif", status=130).stderr
     assert contents("out") == before
 

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 import hyperclass as hc
-from hyperclass.results import MapInfo
+from hyperclass.core.results import MapInfo
 
 
 def scenes_by_map(folder):

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from rasterio.crs import CRS
 
-from hyperclass.grid import Grid
-from hyperclass.labels import read_labels
+from hyperclass.geo.grid import Grid
+from hyperclass.labels.label_sources import read_labels
 
 
 @pytest.fixture(scope="session")

@@ -12,9 +12,10 @@ from hypothesis.extra.numpy import arrays
 from scipy import ndimage
 
 from hyperclass import InputError
-from hyperclass.grid import Grid
-from hyperclass.labels import gathering, read_labels
+from hyperclass.geo.grid import Grid
+from hyperclass.labels import labelled_pixels
 from hyperclass.labels.groups import patches
+from hyperclass.labels.label_sources import read_labels
 
 
 def same_partition(a, b):
@@ -42,7 +43,7 @@ def test_patches_are_those_of_scipy(image):
 
 
 def test_patches_are_joined_across_strips(monkeypatch):
-    monkeypatch.setattr(gathering, "_STRIP", 3 * 100)
+    monkeypatch.setattr(labelled_pixels, "_STRIP", 3 * 100)
     image = np.kron(np.random.default_rng(0).integers(0, 4, (20, 20)), np.ones((5, 5), int))
     samples = read_labels(image, Grid(100, 100))
     assert same_partition(samples.groups, scipy_patches(image)[image > 0])
@@ -86,11 +87,11 @@ def test_polygons_that_overlap_are_one_group_and_neighbours_are_two():
 
 
 def test_too_many_pixels_are_thinned_evenly_and_rare_classes_kept(monkeypatch):
-    monkeypatch.setattr(gathering, "MOST_SAMPLES", 8000)
+    monkeypatch.setattr(labelled_pixels, "MOST_SAMPLES", 8000)
     image = np.ones((300, 300), int)
     image[:, 100:120], image[-3:, -3:] = 2, 3
     whole = read_labels(image, Grid(300, 300))
-    monkeypatch.setattr(gathering, "_STRIP", 3000)
+    monkeypatch.setattr(labelled_pixels, "_STRIP", 3000)
     samples = read_labels(image, Grid(300, 300))
 
     assert (samples.rows == whole.rows).all() and (samples.cols == whole.cols).all()

@@ -7,7 +7,7 @@ import pyogrio
 import pytest
 
 from hyperclass import InputError, InputWarning
-from hyperclass.labels import read_labels
+from hyperclass.labels.label_sources import read_labels
 
 CLEAN = "x,y,class\n500015.5,5799985.5,forêt\n500315.5,5799385.5,water\n501015.5,5799085.5,water\n"
 SAVED = {

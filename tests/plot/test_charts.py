@@ -6,9 +6,9 @@ from matplotlib.colors import to_hex
 from sklearn.metrics import confusion_matrix
 
 import hyperclass as hc
-from hyperclass.bands import Band, Bands
-from hyperclass.model.storage import save_model
-from hyperclass.palette import class_colours
+from hyperclass.core.bands import Band, Bands
+from hyperclass.core.palette import class_colours
+from hyperclass.model.model_file import save_model
 from hyperclass.plot.spectra import BandAxis
 
 MODEL_CHARTS = ["tradeoff", "coverage", "confusion", "prototypes", "relevances"]

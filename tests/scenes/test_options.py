@@ -10,8 +10,9 @@ from affine import Affine
 from numpy.testing import assert_allclose, assert_array_equal
 from rasterio.warp import transform_bounds
 
-from hyperclass import InputError, InputWarning, open_scene, scenes
-from hyperclass.grid import Grid
+from hyperclass import InputError, InputWarning, open_scene
+from hyperclass.geo.grid import Grid
+from hyperclass.scenes.scene import origin
 
 TRIANGLE = shapely.Polygon([cases.TRANSFORM * corner for corner in [(10.2, 5.2), (50.3, 9.1), (20.4, 40.7)]])
 BOX = (500_300, 5_799_100, 501_200, 5_799_850)  # rows 5 to 30, columns 10 to 40
@@ -141,10 +142,10 @@ def test_the_origin_opens_the_scene_again(scene_path, labels_path):
     scene = open_scene(
         open_scene(scene_path, bands=[slice(400, 900), 6], scale=np.float32(2)), aoi=labels_path
     )
-    origin = scenes.origin(scene)
-    xr.testing.assert_identical(open_scene(origin.paths, **json.loads(json.dumps(origin.options))), scene)
-    assert origin.files == [str(scene_path), str(labels_path)]
-    assert scenes.origin(open_scene(scene_path, aoi=TRIANGLE)) is None
+    found = origin(scene)
+    xr.testing.assert_identical(open_scene(found.paths, **json.loads(json.dumps(found.options))), scene)
+    assert found.files == [str(scene_path), str(labels_path)]
+    assert origin(open_scene(scene_path, aoi=TRIANGLE)) is None
 
 
 @pytest.mark.parametrize(
@@ -159,8 +160,8 @@ def test_the_origin_opens_the_scene_again(scene_path, labels_path):
 def test_bands_by_pairs_of_wavelengths_and_common_names(shipped, bands, expected):
     files = shipped / "north_carolina/B*.tif"
     for scene in (open_scene(files, bands=bands), open_scene(open_scene(files), bands=bands)):
-        origin = scenes.origin(scene)
-        again = open_scene(origin.paths, **json.loads(json.dumps(origin.options)))
+        found = origin(scene)
+        again = open_scene(found.paths, **json.loads(json.dumps(found.options)))
         assert scene.band.values.tolist() == again.band.values.tolist() == expected
 
 

@@ -9,9 +9,10 @@ import pytest
 from numpy.testing import assert_array_equal
 from scenes import products
 
-from hyperclass import open_scene, scenes
-from hyperclass.bands import Bands, match
-from hyperclass.grid import Grid
+from hyperclass import open_scene
+from hyperclass.core.bands import Bands, match
+from hyperclass.geo.grid import Grid
+from hyperclass.scenes.pixels import read_pixels
 
 pytestmark = pytest.mark.filterwarnings("ignore::hyperclass.InputWarning")
 
@@ -38,7 +39,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::hyperclass.InputWarning")
 )
 def test_known_values(real, source, band, row, col, value):
     scene = open_scene(real / source, bands=band, keep_clouds=True)
-    assert scenes.read_pixels(scene, [row], [col]).item() == pytest.approx(value, rel=1e-5)
+    assert read_pixels(scene, [row], [col]).item() == pytest.approx(value, rel=1e-5)
 
 
 def test_cloud_masks(real):

@@ -10,7 +10,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scenes import products
 
-from hyperclass import InputError, InputWarning, open_scene, scenes
+from hyperclass import InputError, InputWarning, open_scene
+from hyperclass.scenes.description import describe
+from hyperclass.scenes.previews import preview
+from hyperclass.scenes.scene import encoded, file_band, origin
 
 WAVELENGTHS = np.arange(400.0, 2500, 50)
 DRY = ((WAVELENGTHS < 1340) | (WAVELENGTHS > 1445)) & ((WAVELENGTHS < 1790) | (WAVELENGTHS > 1955))
@@ -29,7 +32,7 @@ def check(source, expected, wavelengths=None, cloud=None):
         atol=2e-7,
     )
     assert_allclose(open_scene(source, keep_clouds=True), expected, atol=2e-7)
-    assert_array_equal(scenes.preview(scene, [1], 7), scene[[1], ::4, ::4])
+    assert_array_equal(preview(scene, [1], 7), scene[[1], ::4, ::4])
     assert (scene.rio.crs, scene.attrs["units"]) == (cases.CRS, "reflectance")
     if wavelengths is not None:
         assert_allclose(scene.wavelength, wavelengths)
@@ -49,9 +52,9 @@ def test_landsat(tmp_path, form):
     quality[0, 0], expected[:, 0, 0] = 1, np.nan
     source = delivered(products.landsat(tmp_path, STORED[:7], quality), form)
     scene = check(source, expected, [443, 482, 562, 655, 865, 1610, 2200], CLOUD)
-    assert scenes.encoded(scene).values.dtype == "uint16"
-    assert scenes.origin(scene).paths == [str(source)]
-    assert (scenes.file_band(scene, 0) is None) == (form in ("gztar", "zip"))
+    assert encoded(scene).values.dtype == "uint16"
+    assert origin(scene).paths == [str(source)]
+    assert (file_band(scene, 0) is None) == (form in ("gztar", "zip"))
 
 
 def test_landsat_band_files_know_their_satellite(tmp_path):
@@ -91,7 +94,7 @@ def test_enmap_and_desis(tmp_path, build):
     folder = build(tmp_path, stored, WAVELENGTHS, CLOUD)
     for source in (folder, *folder.glob("*METADATA*"), *folder.glob("*IMAGE*"), delivered(folder, "zip")):
         scene = check(source, np.where(stored < 0, np.nan, stored / 1e4)[kept], WAVELENGTHS[kept], CLOUD)
-    assert scenes.describe(scene)["Dates"] == "2022-07-24"
+    assert describe(scene)["Dates"] == "2022-07-24"
 
 
 def test_prisma(tmp_path):

@@ -8,8 +8,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scenes import products
 
-from hyperclass import InputError, InputWarning, open_scene, scenes
-from hyperclass.bands import Bands, match
+from hyperclass import InputError, InputWarning, open_scene
+from hyperclass.core.bands import Bands, match
+from hyperclass.scenes.description import filled_share
+from hyperclass.scenes.scene import encoded
+from hyperclass.scenes.sources import split_sources
 
 CLEAR = np.full((64, 64), 21824)
 
@@ -49,14 +52,14 @@ def test_files_that_are_neither_bands_nor_dates(scene_path, tmp_path):
 
 def test_split_sources(scene_path, tmp_path):
     first, second = band_files(tmp_path / "a", ["red", "nir"]), band_files(tmp_path / "b", ["red", "nir"])
-    assert scenes.split_sources([*first, scene_path, "gone.tif"]) == [first, str(scene_path), "gone.tif"]
-    assert scenes.split_sources([tmp_path / "?"]) == [str(tmp_path / "a"), str(tmp_path / "b")]
-    assert scenes.split_sources([tmp_path / "*/*.tif"]) == [first[::-1], second[::-1]]
+    assert split_sources([*first, scene_path, "gone.tif"]) == [first, str(scene_path), "gone.tif"]
+    assert split_sources([tmp_path / "?"]) == [str(tmp_path / "a"), str(tmp_path / "b")]
+    assert split_sources([tmp_path / "*/*.tif"]) == [first[::-1], second[::-1]]
     folders = [
         products.landsat(tmp_path, np.ones((n, 64, 64)), CLEAR, name)
         for n, name in ((7, products.LANDSAT_8), (6, products.LANDSAT_7))
     ]
-    assert scenes.split_sources([tmp_path]) == list(map(str, folders))
+    assert split_sources([tmp_path]) == list(map(str, folders))
 
 
 def test_dates_come_from_file_names_folder_names_or_the_user(tmp_path):
@@ -88,10 +91,10 @@ def test_cloudy_landsat_dates_on_shifted_grids_give_a_whole_scene(tmp_path):
     scene = open_scene(tmp_path, bands="B4,B5", chunks=30)
     expected = (10_000 + 100 * np.repeat([1, 9, 25], 2)[:, None, None] + np.arange(64)) * 2.75e-5 - 0.2
     assert_allclose(scene, np.broadcast_to(expected, (6, 64, 64)), atol=1e-6)
-    assert_array_equal(scenes.encoded(scene, [3, 0]).values, scene.values[[3, 0]])
+    assert_array_equal(encoded(scene, [3, 0]).values, scene.values[[3, 0]])
     gaps = (cases.truth()[:, :62] == 1).sum() + 2 * 64
-    assert scenes.filled_share(scene) == pytest.approx(gaps / (3 * 64 * 64))
-    assert scenes.filled_share(tmp_path / "*20240601*") is None
+    assert filled_share(scene) == pytest.approx(gaps / (3 * 64 * 64))
+    assert filled_share(tmp_path / "*20240601*") is None
 
 
 def test_landsat_7_and_8_stack_by_wavelength(tmp_path):

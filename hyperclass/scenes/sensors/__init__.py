@@ -10,9 +10,9 @@ import re
 from collections.abc import Iterator, Sequence
 from types import ModuleType
 
-from ...errors import InputError
-from .. import paths
-from ..cube import Cube
+from ...core.errors import InputError
+from ...geo import paths
+from ...geo.cube import Cube
 from . import aviris, desis, emit, enmap, landsat, neon, prisma, sentinel2, tanager
 
 SENSORS = (landsat, sentinel2, enmap, desis, prisma, emit, aviris, neon, tanager)

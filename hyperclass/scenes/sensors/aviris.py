@@ -6,13 +6,13 @@ import numpy as np
 from affine import Affine
 from rasterio.crs import CRS
 
-from ...grid import Grid
-from .. import paths
-from ..cube import Cube
-from ..rasters import open_raster
-from ..readers import hdf5
-from ..wavelengths import number_list, without_ranges
-from .common import WATER_VAPOUR, reflectance
+from ...core.wavelengths import number_list, without_ranges
+from ...geo import paths
+from ...geo.cube import Cube
+from ...geo.grid import Grid
+from ...geo.rasters import open_raster
+from ...geo.readers import hdf5
+from .product_cubes import WATER_VAPOUR, reflectance
 
 _FLIGHT = r"(ang\d{8}t\d{6}|f\d{6}t\d\dp\d\dr\d\d)"
 _SIDE_PRODUCT = r"(?!.*_(h2o|glt|igm|loc|obs|eph|unc|uncert|readme)(?![a-z]))"

@@ -1,8 +1,8 @@
 """DESIS Level 2A."""
 
-from .. import paths
-from ..cube import Cube
-from .common import beside, dlr_product, with_quality
+from ...geo import paths
+from ...geo.cube import Cube
+from .product_cubes import beside, dlr_product, with_quality
 
 PRODUCT = r"(?P<id>DESIS-HSI-L2A-.*)-(METADATA\.XML|SPECTRAL_IMAGE\.(TIFF?|HDR))"
 TAGS = ("wavelengthCenterOfBand", "wavelengthWidthOfBand", "gainOfBand", "offsetOfBand")

@@ -8,15 +8,15 @@ import numpy as np
 from affine import Affine
 from rasterio.crs import CRS
 
-from ...bands import Band
-from ...errors import InputError, listing, warn
-from ...grid import Grid
-from .. import paths
-from ..cube import Channel, Cube, Facts
-from ..readers import hdf5
-from ..readers.combined import LookedUp
-from ..wavelengths import without_ranges
-from .common import reflectance
+from ...core.bands import Band
+from ...core.errors import InputError, listing, warn
+from ...core.wavelengths import without_ranges
+from ...geo import paths
+from ...geo.cube import Channel, Cube, Facts
+from ...geo.grid import Grid
+from ...geo.readers import hdf5
+from ...geo.readers.combined import LookedUp
+from .product_cubes import reflectance
 
 PRODUCT = r"EMIT_L2A_RFL_.*\.nc"
 BAND_FILE = r"EMIT_L\d[A-Z]_[A-Z]+_(?P<id>\d{3}_.*)\.nc"  # any file of a granule

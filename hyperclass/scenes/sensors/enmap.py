@@ -1,9 +1,9 @@
 """EnMAP Level 2A."""
 
-from .. import paths
-from ..cube import Cube
-from ..wavelengths import without_ranges
-from .common import beside, dlr_product, with_quality
+from ...core.wavelengths import without_ranges
+from ...geo import paths
+from ...geo.cube import Cube
+from .product_cubes import beside, dlr_product, with_quality
 
 PRODUCT = r"(?P<id>ENMAP01-_+L2A-.*)-(METADATA\.XML|SPECTRAL_IMAGE(_COG)?\.(TIFF?|BSQ|BIL|BIP|JP2|HDR))"
 TAGS = ("wavelengthCenterOfBand", "FWHMOfBand", "GainOfBand", "OffsetOfBand")

@@ -2,10 +2,10 @@
 
 import re
 
-from ...bands import Band
-from .. import paths
-from ..cube import Cube
-from .common import band, beside, joined_bands, with_quality
+from ...core.bands import Band
+from ...geo import paths
+from ...geo.cube import Cube
+from .product_cubes import band, beside, joined_bands, with_quality
 
 _ID = r"(?P<id>L[TECO]0[45789]_L[12][A-Z]{2}_\d{6}_\d{8}_\d{8}_\d\d_[A-Z\d]{2})"
 PRODUCT = rf"{_ID}_MTL\.(txt|xml|json)"

@@ -3,12 +3,12 @@
 from affine import Affine
 from rasterio.crs import CRS
 
-from ...grid import Grid
-from ..cube import Cube
-from ..envi import anchored
-from ..readers import hdf5
-from ..wavelengths import without_ranges
-from .common import WATER_VAPOUR, reflectance
+from ...core.wavelengths import without_ranges
+from ...geo.cube import Cube
+from ...geo.envi import anchored
+from ...geo.grid import Grid
+from ...geo.readers import hdf5
+from .product_cubes import WATER_VAPOUR, reflectance
 
 PRODUCT = r".*\.h5"
 

@@ -6,15 +6,15 @@ import numpy as np
 from affine import Affine
 from rasterio.crs import CRS
 
-from ...errors import InputError
-from ...grid import Grid
-from .. import paths
-from ..cube import Cube
-from ..masks import Blank
-from ..readers import hdf5
-from ..readers.combined import Joined
-from ..wavelengths import without_ranges
-from .common import WATER_VAPOUR, reflectance
+from ...core.errors import InputError
+from ...core.wavelengths import without_ranges
+from ...geo import paths
+from ...geo.cube import Cube
+from ...geo.grid import Grid
+from ...geo.masks import Blank
+from ...geo.readers import hdf5
+from ...geo.readers.combined import Joined
+from .product_cubes import WATER_VAPOUR, reflectance
 
 PRODUCT = r".*\.he5"
 FIELDS = "HDFEOS/SWATHS/PRS_L2D_HCO/Data Fields"

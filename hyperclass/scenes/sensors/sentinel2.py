@@ -2,11 +2,11 @@
 
 import re
 
-from ...bands import Band
-from ...errors import warn
-from .. import paths
-from ..cube import Cube
-from .common import band, joined_bands, numbers, with_quality
+from ...core.bands import Band
+from ...core.errors import warn
+from ...geo import paths
+from ...geo.cube import Cube
+from .product_cubes import band, joined_bands, numbers, with_quality
 
 PRODUCT = r"MTD_MSIL2A\.xml"
 BAND_FILE = (

@@ -6,13 +6,13 @@ from dataclasses import replace
 from affine import Affine
 from rasterio.crs import CRS
 
-from ...errors import InputError
-from ...grid import Grid
-from ..cube import Cube
-from ..masks import Flags
-from ..readers import hdf5
-from ..wavelengths import number_list
-from .common import reflectance
+from ...core.errors import InputError
+from ...core.wavelengths import number_list
+from ...geo.cube import Cube
+from ...geo.grid import Grid
+from ...geo.masks import Flags
+from ...geo.readers import hdf5
+from .product_cubes import reflectance
 
 PRODUCT = r".*\.h5"
 GRID = "HDFEOS/GRIDS/HYP"

@@ -1,0 +1,1 @@
+"""The prototype classifier. Arrays in, arrays out."""

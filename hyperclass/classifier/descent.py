@@ -1,0 +1,65 @@
+"""Adam on noisy mini-batches, while the neighbourhood shrinks."""
+
+import numpy as np
+
+from .cost import gradient
+from .kernels import kernel
+
+FINAL_GAMMA = 0.01
+# The weight of |Omega - its start|^2 / |its start|^2, added to the cost. Without it, easy classes collapse
+# the metric onto the line between them, and a cloud that lies off that line looks like clear ground.
+ANCHOR = 0.01
+
+
+@kernel
+def descend(
+    samples: np.ndarray,
+    labels: np.ndarray,
+    batches: np.ndarray,
+    noise: np.ndarray,
+    prototypes: np.ndarray,
+    omega: np.ndarray,
+    starts: np.ndarray,
+    matrix: bool,
+    functional: bool,
+    gamma: float,
+    beta: float,
+    rates: tuple[float, float],
+) -> None:
+    """Train `prototypes` and `omega` in place. Each row of `batches` lists one step's samples.
+
+    The rows of `noise` are added to the samples in turn: drawing fresh ones would cost more than the step.
+    """
+    steps, size = batches.shape
+    batch, batch_labels = np.empty((size, samples.shape[1]), np.float32), np.empty(size, np.intp)
+    prototype_moments = np.zeros((2, prototypes.size), np.float32)
+    omega_moments = np.zeros((2, omega.size), np.float32)
+    start, pull = omega.copy(), np.float32(2 * ANCHOR / np.sum(omega * omega) if matrix else 0)
+    for step in range(steps):
+        for i in range(size):
+            sample, jitter = samples[batches[step, i]], noise[(step * size + i) % len(noise)]
+            batch_labels[i] = labels[batches[step, i]]
+            for k in range(len(sample)):
+                batch[i, k] = sample[k] + jitter[k]
+        progress = step / steps
+        reach = gamma * (FINAL_GAMMA / gamma) ** progress
+        by_prototype, by_omega = gradient(
+            batch, batch_labels, prototypes, omega, starts, matrix, functional, reach, beta
+        )
+        for i in range(len(omega)):
+            for k in range(omega.shape[1]):
+                by_omega[i, k] += pull * (omega[i, k] - start[i, k])
+        pace = (1 + np.cos(np.pi * progress)) / 2
+        _adam(prototypes.ravel(), by_prototype.ravel(), prototype_moments, pace * rates[0], step + 1.0)
+        _adam(omega.ravel(), by_omega.ravel(), omega_moments, pace * rates[1], step + 1.0)
+
+
+@kernel
+def _adam(values: np.ndarray, slopes: np.ndarray, moments: np.ndarray, rate: float, step: float) -> None:
+    mean, square = moments[0], moments[1]
+    length = np.float32(rate * np.sqrt(1 - 0.999**step) / (1 - 0.9**step))
+    floor = np.float32(1e-30)  # an idle prototype's moments would decay into slow subnormal numbers
+    for i in range(len(values)):
+        mean[i] += np.float32(0.1) * (slopes[i] - mean[i]) + floor
+        square[i] += np.float32(0.001) * (slopes[i] * slopes[i] - square[i]) + floor
+        values[i] -= length * mean[i] / (np.sqrt(square[i]) + np.float32(1e-8))

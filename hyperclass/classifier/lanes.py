@@ -1,0 +1,162 @@
+"""A Numba type for 32 pixels held in vector registers, which LLVM fits to any processor.
+
+Sums stay in registers across a loop over bands, and every pixel takes the very same instructions
+wherever it lies in its chunk. Lanes support `+ - * /` with each other or with a number.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from .kernels import kernel
+
+WIDTH = 32
+_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_BITS = ir.VectorType(ir.IntType(32), WIDTH)
+_PLANES = types.Array(types.float32, 2, "C")
+
+
+class Lanes(types.Type):
+    pass
+
+
+_lanes = Lanes("Lanes")
+register_model(Lanes)(lambda manager, type_: models.PrimitiveModel(manager, type_, _FLOATS))
+
+
+@kernel
+def planes(count: int, pixels: int) -> np.ndarray:
+    """Rows with room for a whole last load. An odd number of lanes keeps them in different cache sets."""
+    lanes = (pixels // WIDTH + 2) | 1
+    rows = np.empty((count, lanes * WIDTH), np.float32)
+    rows[:, pixels:] = 0
+    return rows
+
+
+def _address(context: Any, builder: Any, array: Any, row: Any, column: Any) -> Any:
+    struct = context.make_array(_PLANES)(context, builder, array)
+    item = cgutils.get_item_pointer(context, builder, _PLANES, struct, [row, column])
+    return builder.bitcast(item, _FLOATS.as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, row: Any, column: Any) -> Any:
+    def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, *arguments), align=4)
+
+    return _lanes(_PLANES, types.intp, types.intp), build
+
+
+@intrinsic
+def store(_: Any, array: Any, row: Any, column: Any, values: Any) -> Any:
+    def build(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        builder.store(arguments[3], _address(context, builder, *arguments[:3]), align=4)
+
+    return types.void(_PLANES, types.intp, types.intp, _lanes), build
+
+
+@intrinsic
+def read(_: Any, image: Any, band: Any, y: Any, x: Any, count: Any) -> Any:
+    """Up to `count` pixels of a row of an image of any strides and real type, as float32."""
+
+    def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        array, *index, count = arguments
+        struct = context.make_array(image)(context, builder, array)
+        first = cgutils.get_item_pointer(context, builder, image, struct, index)
+        stride, stored = builder.extract_value(struct.strides, 2), ir.VectorType(first.type.pointee, WIDTH)
+
+        def gathered(place: Callable[[Any], Any]) -> Any:
+            values = stored(ir.Undefined)
+            for i in map(count.type, range(WIDTH)):
+                item = cgutils.pointer_add(builder, first, builder.mul(place(i), stride))
+                values = builder.insert_element(values, builder.load(item, align=1), i)
+            return values
+
+        slot = cgutils.alloca_once(builder, stored)
+        with builder.if_else(builder.icmp_signed(">=", count, count.type(WIDTH))) as (whole, short):
+            with whole, builder.if_else(builder.icmp_signed("==", stride, struct.itemsize)) as (dense, apart):
+                with dense:
+                    builder.store(builder.load(builder.bitcast(first, stored.as_pointer()), align=1), slot)
+                with apart:
+                    builder.store(gathered(lambda i: i), slot)
+            with short:  # the first pixel again, in place of those past the end
+                builder.store(
+                    gathered(lambda i: builder.select(builder.icmp_signed("<", i, count), i, i.type(0))), slot
+                )
+        if isinstance(image.dtype, types.Float):
+            return builder.fptrunc(builder.load(slot), _FLOATS)
+        return (builder.sitofp if image.dtype.signed else builder.uitofp)(builder.load(slot), _FLOATS)
+
+    return _lanes(image, *[types.intp] * 4), build
+
+
+def _spread(builder: Any, value: Any) -> Any:
+    if value.type == _FLOATS:
+        return value
+    first = builder.insert_element(_FLOATS(ir.Undefined), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, _BITS(None))
+
+
+@intrinsic
+def filled(_: Any, number: Any) -> Any:
+    return _lanes(types.float32), lambda _context, builder, _signature, values: _spread(builder, *values)
+
+
+@intrinsic
+def summed(_: Any, values: Any) -> Any:
+    def build(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        (values,) = arguments
+        while (half := values.type.count // 2) > 0:
+            halves = (ir.VectorType(_BITS.element, half)(list(range(at, at + half))) for at in (0, half))
+            values = builder.fadd(*(builder.shuffle_vector(values, values, chosen) for chosen in halves))
+        return builder.extract_element(values, _BITS.element(0))
+
+    return types.float32(_lanes), build
+
+
+def _lanewise(emit: Callable) -> Any:
+    """An operation on two lanes or numbers, from the instructions that `emit` adds to a builder."""
+
+    def operation(_: Any, a: Any, b: Any) -> Any:
+        def build(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            return emit(builder, *(_spread(builder, value) for value in arguments))
+
+        return _lanes(*(given if given == _lanes else types.float32 for given in (a, b))), build
+
+    return intrinsic(operation)
+
+
+def _define(symbol: Callable, emit: Callable) -> None:
+    operation = _lanewise(emit)
+    overload(symbol)(lambda a, b: (lambda a, b: operation(a, b)) if _lanes in (a, b) else None)
+
+
+def _least_bits(builder: Any, a: Any, b: Any) -> Any:
+    minimum = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(_BITS, [_BITS, _BITS]), f"llvm.umin.v{WIDTH}i32"
+    )
+    return builder.bitcast(builder.call(minimum, [builder.bitcast(v, _BITS) for v in (a, b)]), _FLOATS)
+
+
+_FUSE = ("contract",)  # a product that is added is rounded once; one that is subtracted from, twice
+_define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_FUSE))
+_define(operator.sub, lambda builder, a, b: builder.fsub(a, b))
+_define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
+_define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
+
+least = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+"""The smaller, or the second where either is NaN."""
+
+within = _lanewise(_least_bits)
+"""The first where it lies between 0 and the second, else the second. NaN does not lie between."""
+
+unless = _lanewise(
+    lambda builder, a, b: builder.select(builder.fcmp_ordered("==", a, b), _FLOATS([np.nan] * WIDTH), a)
+)
+"""The first, or NaN where it equals the second."""

@@ -1,0 +1,95 @@
+"""The commands that look at what is there."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from ..core.files import check_output
+from . import options
+from .app import command
+from .options import Map, argument, flag, given, option, output
+
+
+@command("assess")
+def assess(
+    source: Map,
+    reference: Annotated[str, argument("REFERENCE", "Labels to check the map against.")],
+    *,
+    exports: Annotated[
+        list[Path] | None, output("Save the figures; may be repeated.", "FILE.csv|.json")
+    ] = None,
+    labelling: options.Labelling,
+    vector: options.Vector,
+    sampling: Annotated[
+        str | None, option("How the points were drawn: stratified or random.", "KIND")
+    ] = None,
+    aoi: options.Aoi = None,
+    model: options.ModelFile = None,
+    include_training: Annotated[bool, flag("--include-training", "Count the training pixels too.")] = False,
+) -> None:
+    """Measure a map's accuracy and the area of each class."""
+    from ..assessment import accuracy
+
+    for path in exports or []:
+        check_output(path, [source, reference])
+    settings = given(sampling=sampling, aoi=aoi, model=model, include_training=include_training)
+    found = accuracy.assess(source, reference, **settings, **labelling, **vector)
+    print(found)
+    for path in exports or []:
+        print(f"Written: {found.save(path)}")
+
+
+@command("sample")
+def sample(
+    source: Map,
+    path: Annotated[Path, output("The points, to fill in with QGIS.", "POINTS.gpkg")],
+    *,
+    purpose: Annotated[
+        str | None, option("validation (default), or training: where to label.", "KIND")
+    ] = None,
+    size: Annotated[int | None, option("Number of points.", "N")] = None,
+    standard_error: Annotated[float | None, option("Of overall accuracy; sets the size (0.02).", "X")] = None,
+    aoi: options.Aoi = None,
+    scene: Annotated[list[str] | None, option("The map's scene, if it has moved.", "FILE", "--scene")] = None,
+    model: options.ModelFile = None,
+    seed: options.Seed = None,
+) -> None:
+    """Choose points to validate the map, or to label next."""
+    from ..assessment import sample_points
+
+    settings = given(purpose=purpose, size=size, standard_error=standard_error, seed=seed)
+    points = sample_points.sample(source, path, aoi=aoi, scene=scene, model=model, **settings)
+    if purpose == "training":
+        step = f"train again with --more-labels {shlex.quote(str(path))}"
+    else:
+        step = f"run: hyperclass assess {shlex.join(map(str, (source, path)))}"
+    print(f"{len(points):,} points are in {path}. Fill in their column 'class' with QGIS, then {step}")
+
+
+@command("parcels")
+def parcels(
+    source: Map,
+    shapes: Annotated[str, argument("PARCELS", "Polygons of fields or districts.")],
+    path: Annotated[Path, output("The polygons with their new columns.", "SUMMARY.gpkg")],
+    *,
+    vector: options.Vector,
+) -> None:
+    """Give each polygon its majority class and class areas."""
+    from ..assessment.parcels import summarise_parcels
+
+    table = summarise_parcels(source, shapes, path, **vector)
+    print(f"{len(table):,} parcels are in {path}.")
+
+
+@command("info")
+def info(
+    sources: Annotated[list[str], argument("FILE", "A scene's files, a model or a map.")],
+    *,
+    opening: options.Scene,
+) -> None:
+    """Show what hyperclass understands of a scene, model or map."""
+    from . import jobs, summary
+
+    with jobs.working_on(None):
+        for found in jobs.identify(sources, opening):
+            print(summary.facts(found), end="\n\n")

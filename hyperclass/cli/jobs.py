@@ -1,0 +1,205 @@
+"""Whole jobs from files to files, as the commands run them.
+
+Keywords come in groups, each for one function: `opening` for `open_scene`, `training` for `train`,
+`thresholds` for `classify` and `writing` for `write`.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import dask
+import dask.threaded
+import xarray as xr
+
+from ..core.bands import Bands
+from ..core.errors import InputError, warn
+from ..core.files import PathLike, check_output, replacing, together
+from ..core.progress import announce
+from ..core.results import MapInfo
+from ..maps.map_names import map_paths
+from ..maps.map_reader import is_map, open_map
+from ..maps.map_writer import Written, is_written, write
+from ..maps.side_files import Layout, style_of
+from ..model.classification import classify
+from ..model.model_file import load_model
+from ..model.trained import Model
+from ..scenes.description import filled_share
+from ..scenes.previews import colour_bands
+from ..scenes.scene import open_scene, origin
+from ..scenes.sources import split_sources
+
+Keywords = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    written: Written
+    info: MapInfo
+    filled: float | None = None  # the share of a stack of dates
+
+
+def map_scene(
+    sources: Sequence[str],
+    labels: Sequence[str],
+    path: Path,
+    *,
+    opening: Keywords,
+    training: Keywords,
+    thresholds: Keywords,
+    writing: Keywords,
+    p_values: bool = False,
+    report: bool = True,
+) -> tuple[Model, Outcome]:
+    """Train, classify, write and draw. Earlier files stay as they were unless all of it succeeds."""
+    from matplotlib.figure import Figure
+
+    from .. import plot
+    from ..model.training import train
+    from ..plot import report_page
+
+    layout = Layout.checked(path)
+    model_path, picture, page_path = extras = [
+        layout.map.with_suffix(end) for end in (".model", ".png", ".html")
+    ]
+    scene = open_scene(sources, **opening)
+    for output in (layout.map, *layout.paths, *extras):
+        check_output(output, _inputs([scene], labels, training))
+    colour_bands(scene, writing.get("rgb"))  # a wrong band is better refused before training
+
+    model = train(scene, labels, **training)
+    with together(layout.map) as batch:
+        model.save(model_path)
+        result = classify(scene, model, p_values=p_values, **thresholds)
+        written = write(result, layout.map, scene=scene, classes=True, composite=True, **writing)
+        announce("Drawing", 0, 1)
+        saved = open_map(batch.staged[layout.map])
+        figure = plot.compare(scene, saved, figure=Figure())
+        with replacing(picture) as partial:
+            figure.savefig(partial, format="png")
+        if report:
+            report_page.write_report(
+                saved, page_path, scene=scene, model=model, figure=figure, written=written
+            )
+        announce("Drawing", 1, 1)
+    files = written.files + [file for file in extras if file in batch.staged]
+    return model, _outcome(result, replace(written, files=files), scene)
+
+
+def train_model(
+    sources: Sequence[Any], labels: Sequence[str], path: Path, *, opening: Keywords, training: Keywords
+) -> Model:
+    from ..model.training import train
+
+    opened = [open_scene(source, **opening) for source in sources]
+    path = check_output(path, _inputs(opened, labels, training))
+    model = train(opened if len(opened) > 1 else opened[0], labels, **training)
+    model.save(path)
+    return model
+
+
+def separate_scenes(sources: Sequence[str], opening: Keywords, model: Model | None = None) -> list:
+    """The scenes among the arguments. Single dates make one scene if asked, or if the model needs a stack."""
+    if opening.get("dates"):
+        return [list(sources)]
+    found = split_sources(sources)
+    needs_stack = model and len(model.bands.dates) > 1 and len(found) > 1
+    return [list(sources)] if needs_stack and not Bands.of(open_scene(found[0])).dates else found
+
+
+def plan_maps(sources: Sequence[Any], output: str) -> list[tuple[Any, Path]]:
+    """Each scene with the path of its map, none of which is another scene's file."""
+    paths = map_paths(sources, output)
+    inputs = [file for source in sources for file in ([source] if isinstance(source, str) else source)]
+    for path in paths:
+        check_output(path, inputs)
+    return list(zip(sources, paths, strict=True))
+
+
+def classify_scene(
+    source: Any,
+    model: Model,
+    path: Path,
+    *,
+    opening: Keywords,
+    thresholds: Keywords,
+    writing: Keywords,
+    p_values: bool = False,
+    skip_finished: bool = False,
+) -> Outcome | None:
+    """None if the map is skipped, being there already from the same scene, model and settings."""
+    scene = open_scene(source, **opening)
+    result = classify(scene, model, p_values=p_values, **thresholds)
+    if skip_finished and is_written(result, path, **writing):
+        return None
+    return _outcome(result, write(result, path, scene=scene, **writing), scene)
+
+
+def rethreshold_map(
+    source: Path, path: Path, *, model: Path | None, thresholds: Keywords, writing: Keywords
+) -> Outcome:
+    from ..maps.rethresholding import rethreshold
+
+    check_output(path, [model] if model else [])
+    result = rethreshold(source, model=model, **thresholds)
+    return _outcome(result, write(result, path, **writing))
+
+
+def identify(sources: Sequence[str], opening: Keywords) -> Iterator[Model | xr.Dataset | xr.DataArray]:
+    """Open each argument as the model, map or scene that it is."""
+    for source in separate_scenes(sources, opening):
+        if isinstance(source, str) and _is_model(Path(source).expanduser()):
+            yield load_model(source)
+        elif isinstance(source, str) and is_map(source):
+            yield open_map(source)
+        else:
+            yield open_scene(source, **opening)
+
+
+@contextmanager
+def working_on(scheduler: str | None) -> Iterator[None]:
+    """Compute on the cluster at this address, or without one on this machine's threads."""
+    if scheduler is None:
+        # Left to choose, Dask imports `distributed` to look for a client, which is slow.
+        with dask.config.set(scheduler=dask.config.get("scheduler", None) or dask.threaded.get):
+            yield
+        return
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError('A cluster needs an extra. In the clone, run: pip install ".[cluster]"') from error
+    try:
+        client = Client(scheduler, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {scheduler}. Give the address that `dask scheduler` printed."
+        ) from error
+    with client:
+        if not client.nthreads():
+            warn(f"The scheduler has no workers yet. The job waits for `dask worker {scheduler}`.")
+        yield
+
+
+def _is_model(path: Path) -> bool:
+    """A model under another suffix is known by the first member of its archive."""
+    if path.suffix == ".model" or not path.is_file():
+        return path.suffix == ".model"
+    with path.open("rb") as file:
+        return b"facts.npy" in file.read(64)
+
+
+def _outcome(result: xr.Dataset, written: Written, scene: xr.DataArray | None = None) -> Outcome:
+    path = written.files[1]
+    for picture in (path.with_suffix(".png"), path.with_suffix(".html")):
+        if picture.exists() and picture not in written.files:
+            warn(f"{picture} was not renewed, so it does not show this map.")
+    return Outcome(written, MapInfo.of(result), None if scene is None else filled_share(scene))
+
+
+def _inputs(opened: Sequence[xr.DataArray], labels: Sequence[str], training: Keywords) -> list[PathLike]:
+    """The files that a training job reads, with the QGIS styles that hold the labels' colours."""
+    labelled = [Path(file) for file in (*labels, training.get("calibration")) if file and Path(file).name]
+    files = [file for origin in map(origin, opened) if origin for file in origin.files]
+    return [*files, *labelled, *map(style_of, labelled)]

@@ -1,0 +1,141 @@
+"""The commands that make models and maps."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from . import options
+from .app import command
+from .console import FAILURES, complain
+from .options import Map, Scenes, argument, flag, output
+
+Labels = Annotated[str, argument("LABELS", "Polygons, points, a raster or spectra.")]
+
+
+@command("map")
+def map_scene(
+    scenes: Scenes,
+    labels: Labels,
+    path: Annotated[Path, output("The map. The other files go beside it.", "MAP.tif")],
+    *,
+    labelling: options.Labelling,
+    vector: options.Vector,
+    more_labels: options.MoreLabels = None,
+    opening: options.Scene,
+    training: options.Training,
+    thresholds: options.Thresholding,
+    colouring: options.Colouring,
+    writing: options.Writing,
+    p_values: options.PValues = False,
+    no_report: Annotated[bool, flag("--no-report", "Skip the HTML report.")] = False,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Train on labels, then map, draw and report on the scene."""
+    from . import jobs, summary
+
+    with jobs.working_on(scheduler):
+        model, outcome = jobs.map_scene(
+            scenes,
+            [labels, *(more_labels or [])],
+            path,
+            opening=opening,
+            training=labelling | vector | training | colouring,
+            thresholds=thresholds,
+            writing=writing,
+            p_values=p_values,
+            report=not no_report,
+        )
+    print(summary.of_map(outcome, model))
+
+
+@command("train")
+def train(
+    scenes: Scenes,
+    labels: Labels,
+    path: Annotated[Path, output("The model's file.", "MODEL")],
+    *,
+    labelling: options.Labelling,
+    vector: options.Vector,
+    more_labels: options.MoreLabels = None,
+    opening: options.Scene,
+    training: options.Training,
+    colouring: options.Colouring,
+) -> None:
+    """Train and calibrate a model on one scene or several."""
+    from . import jobs, summary
+
+    with jobs.working_on(None):
+        model = jobs.train_model(
+            jobs.separate_scenes(scenes, opening),
+            [labels, *(more_labels or [])],
+            path,
+            opening=opening,
+            training=labelling | vector | training | colouring,
+        )
+    print(summary.of_model(model, path))
+
+
+@command("classify")
+def classify(
+    scenes: Scenes,
+    model_path: Annotated[Path, argument("MODEL", "What train or map saved.")],
+    target: Annotated[str, output("The map, or a folder for a map of each scene.", "MAP.tif|FOLDER")],
+    *,
+    opening: options.Scene,
+    thresholds: options.Thresholding,
+    colouring: options.Colouring,
+    writing: options.Writing,
+    classes: options.Classes = False,
+    composite: Annotated[bool, flag("--composite", "Copy true colour beside the map.")] = False,
+    p_values: options.PValues = False,
+    skip_finished: Annotated[bool, flag("--skip-finished", "Skip maps that are up to date.")] = False,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Map one scene or many with a saved model."""
+    from ..model.model_file import load_model
+    from . import jobs, summary
+
+    model, failed = load_model(model_path), 0
+    plan = jobs.plan_maps(jobs.separate_scenes(scenes, opening, model), target)
+    with jobs.working_on(scheduler):
+        for source, path in plan:
+            try:
+                outcome = jobs.classify_scene(
+                    source,
+                    model,
+                    path,
+                    opening=opening,
+                    thresholds=thresholds,
+                    writing=colouring | writing | {"classes": classes, "composite": composite},
+                    p_values=p_values,
+                    skip_finished=skip_finished,
+                )
+            except FAILURES as error:
+                complain(error, f"{path.name} was not written. " if len(plan) > 1 else "")
+                failed += 1
+            else:
+                print(summary.of_map(outcome) if outcome else f"{path} is up to date.", end="\n\n")
+    if len(plan) > 1:
+        print(f"{len(plan) - failed} of {len(plan)} scenes are mapped.")
+    raise typer.Exit(1 if failed else 0)
+
+
+@command("rethreshold")
+def rethreshold(
+    source: Map,
+    path: Annotated[Path, output("The new map, which may replace the old.", "MAP.tif")],
+    *,
+    thresholds: options.Thresholding,
+    model: options.ModelFile = None,
+    colouring: options.Colouring,
+    writing: options.Writing,
+    classes: options.Classes = False,
+) -> None:
+    """Reject by other thresholds, without the scene."""
+    from . import jobs, summary
+
+    writing |= colouring | {"classes": classes}
+    with jobs.working_on(None):
+        outcome = jobs.rethreshold_map(source, path, model=model, thresholds=thresholds, writing=writing)
+    print(summary.of_map(outcome))

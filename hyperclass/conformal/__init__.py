@@ -1,0 +1,1 @@
+"""Class distances to p-values, and held-out samples to thresholds."""

@@ -1,0 +1,88 @@
+"""What happened to samples that the classifier had not seen, and the default thresholds that follow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.results import STEPS, ErrorCurve, Thresholds
+from .calibration import CAP_QUANTILE
+
+UNKNOWN_SHARE = 0.02  # of held-out pixels that the default credibility turns away, at least
+OUTLYING = 2  # times the cap's quantile of the nearest distances
+DRAWS = 1000
+MOST_GROUPS = 2000  # in a bootstrap. More are merged, which only errs toward caution
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    true: np.ndarray  # class codes
+    mapped: np.ndarray
+    confidence: np.ndarray
+    credibility: np.ndarray
+    groups: np.ndarray
+    weights: np.ndarray
+
+    @property
+    def wrong(self) -> np.ndarray:
+        return self.true != self.mapped
+
+    def share(self, chosen: np.ndarray) -> float:
+        return float(np.average(chosen, weights=self.weights))
+
+    def quantiles(self, values: np.ndarray, shares: np.ndarray | float) -> np.ndarray:
+        return np.quantile(values.astype(float), shares, weights=self.weights, method="inverted_cdf")
+
+    def default_thresholds(self, nearest: np.ndarray, stranger: float) -> Thresholds:
+        """From each sample's nearest distance, and the credibility of a pixel unlike all of them."""
+        # Among twenty polygons, one with haze in it would otherwise make every cloud credible.
+        outliers = self.share(nearest > OUTLYING * self.quantiles(nearest, CAP_QUANTILE))
+        credible = float(self.quantiles(self.credibility, max(UNKNOWN_SHARE, outliers + 1e-9)))
+        return Thresholds(self._even_odds(), max(credible, stranger + 1 / STEPS))
+
+    def curve(self, thresholds: Thresholds) -> ErrorCurve:
+        """On a grid that follows the held-out values, and passes through `thresholds`."""
+
+        def axis(values: np.ndarray, shares: np.ndarray, exact: object) -> np.ndarray:
+            extra = [exact] if isinstance(exact, float) else []
+            return np.unique([0, 1, *extra, *self.quantiles(values, shares), values.max() + 1 / STEPS])
+
+        confidence = axis(self.confidence, np.linspace(0, 1, 31), thresholds.min_confidence)
+        credibility = axis(self.credibility, np.linspace(0, 1, 16) ** 2, thresholds.min_credibility)
+        edges = [np.append(confidence, np.inf), np.append(credibility, np.inf)]
+
+        def at_least(weights: np.ndarray) -> list[list[float]]:
+            cells = np.histogram2d(self.confidence, self.credibility, edges, weights=weights)[0]
+            return (cells[::-1, ::-1].cumsum(0).cumsum(1)[::-1, ::-1] / self.weights.sum()).round(4).tolist()
+
+        kept, wrong = at_least(self.weights), at_least(self.weights * self.wrong)
+        return ErrorCurve(confidence.tolist(), credibility.tolist(), kept, wrong)
+
+    def levels(self, among: np.ndarray) -> np.ndarray:
+        """The confidence thresholds worth trying on these samples, from 0 up."""
+        ordered = np.sort(self.confidence[among]).astype(float)
+        return np.unique([0, *ordered[:: max(1, len(ordered) // 200)]])
+
+    def kept(self, among: np.ndarray, levels: np.ndarray, counted: np.ndarray) -> np.ndarray:
+        """(groups, levels): the weight of the `counted` samples that reach each level."""
+        groups = np.unique(self.groups[among], return_inverse=True)[1] % MOST_GROUPS
+        table = np.zeros((groups.max(initial=0) + 1, len(levels)))
+        reached = np.searchsorted(levels, self.confidence[among], "right") - 1
+        np.add.at(table, (groups, reached), (self.weights * counted)[among])
+        return table[:, ::-1].cumsum(axis=1)[:, ::-1]
+
+    def _even_odds(self) -> float:
+        """The confidence below which a pixel is more likely wrong than right.
+
+        The raw crossing jumps about when groups are few, so the share under it is averaged over a bootstrap.
+        """
+        everything = np.ones(len(self.true), bool)
+        levels = self.levels(everything)
+        kept, wrong = (self.kept(everything, levels, counted) for counted in (everything, self.wrong))
+        crossings = (bootstrap(len(kept)) @ (kept - 2 * wrong)).argmax(axis=1)
+        shares = kept.sum(axis=0)
+        return float(levels[np.abs(shares - shares[crossings].mean() - 1e-9).argmin()])
+
+
+def bootstrap(groups: int) -> np.ndarray:
+    """(draws, groups) of weights: the Bayesian bootstrap, which never leaves a group out altogether."""
+    return np.random.default_rng(0).exponential(size=(DRAWS, groups))

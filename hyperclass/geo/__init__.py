@@ -1,0 +1,1 @@
+"""Grids, and the one reader each for rasters, vectors and xarray objects."""

@@ -1,0 +1,143 @@
+"""Where a raster's pixels lie."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Self
+
+import numpy as np
+import rioxarray  # noqa: F401  (registers the .rio accessor)
+import xarray as xr
+from affine import Affine
+from rasterio.crs import CRS
+
+from ..core.errors import InputError
+
+IDENTITY = Affine.identity()
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A raster without georeferencing has the identity transform: x is the column and y the row."""
+
+    height: int
+    width: int
+    transform: Affine = IDENTITY
+    crs: CRS | None = None
+
+    @classmethod
+    def of(cls, raster: xr.DataArray | xr.Dataset) -> Self:
+        """The grid of anything with dimensions `y` and `x`, however it has been sliced."""
+        height, width = raster.sizes["y"], raster.sizes["x"]
+        if not height or not width:
+            raise InputError("The raster has no pixels. Check the selection: y usually runs north to south.")
+        return cls(height, width, _transform(raster), raster.rio.crs)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
+
+    @property
+    def georeferenced(self) -> bool:
+        return self.crs is not None or not self.transform.is_identity
+
+    @property
+    def rotated(self) -> bool:
+        return bool(self.transform.b or self.transform.d)
+
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """West, south, east and north edges of the box around the grid."""
+        corners = [self.transform * (col, row) for col in (0, self.width) for row in (0, self.height)]
+        x, y = zip(*corners, strict=True)
+        return float(min(x)), float(min(y)), float(max(x)), float(max(y))
+
+    def window(self, rows: slice, cols: slice) -> Self:
+        (top, bottom, _), (left, right, _) = rows.indices(self.height), cols.indices(self.width)
+        return type(self)(
+            bottom - top, right - left, self.transform * Affine.translation(left, top), self.crs
+        )
+
+    def coords(self) -> dict[str, Any]:
+        """Coordinates that put an array with dimensions `y` and `x` on this grid."""
+        t = self.transform
+        georeference = {"GeoTransform": " ".join(str(float(term)) for term in t.to_gdal())}
+        crs = _cf_attributes(self.crs.to_wkt()) if self.crs else {}
+        rows, cols = np.arange(self.height), np.arange(self.width)
+        if self.rotated:
+            # Map coordinates would fill two whole planes. Pixel numbers survive slicing just as well.
+            axes = {"row": xr.Variable("y", rows, georeference), "col": xr.Variable("x", cols)}
+        else:
+            axes = {
+                "y": xr.Variable("y", t.f + t.e * (rows + 0.5)),
+                "x": xr.Variable("x", t.c + t.a * (cols + 0.5)),
+            }
+        return axes | {"spatial_ref": xr.Variable((), 0, crs | georeference)}
+
+
+@lru_cache
+def _cf_attributes(wkt: str) -> dict[str, Any]:
+    return xr.Dataset().rio.write_crs(wkt).spatial_ref.attrs
+
+
+def _transform(raster: xr.DataArray | xr.Dataset) -> Affine:
+    """Slicing leaves the stored transform stale, so the coordinates say which of its pixels are left."""
+    coords = raster.coords
+    if "row" in coords and "col" in coords and "GeoTransform" in coords["row"].attrs:
+        return _parsed(coords["row"]) * _spacing(coords["col"].values + 0.5, coords["row"].values + 0.5)
+    stored = _stored(raster)
+    if "xc" in coords and "yc" in coords and (stored.b or stored.d):  # as rioxarray opens a rotated file
+        first_row, first_col = (
+            ~stored * (coords["xc"].isel({dim: 0}).values, coords["yc"].isel({dim: 0}).values) for dim in "yx"
+        )
+        return stored * _spacing(_snapped(first_row[0]), _snapped(first_col[1]))
+    if "x" not in coords or "y" not in coords or stored.b or stored.d:
+        return stored
+    x, y = coords["x"].values, coords["y"].values
+    if stored.is_identity:
+        return _spacing(x, y)
+    cols, rows = (x.astype(float) - stored.c) / stored.a, (y.astype(float) - stored.f) / stored.e
+    if "spec" in raster.attrs and np.allclose(cols, cols.round(), rtol=0, atol=1e-3):
+        cols, rows = cols + 0.5, rows + 0.5  # stackstac gives corners, not centres
+    return stored * _spacing(
+        _snapped(cols, _slack(x) / abs(stored.a)), _snapped(rows, _slack(y) / abs(stored.e))
+    )
+
+
+def _stored(raster: xr.DataArray | xr.Dataset) -> Affine:
+    mapping = raster.coords.get(raster.rio.grid_mapping)
+    if mapping is not None and "GeoTransform" in mapping.attrs:
+        return _parsed(mapping)
+    return Affine(*tuple(raster.attrs.get("transform", IDENTITY))[:6])
+
+
+def _parsed(holder: xr.DataArray) -> Affine:
+    return Affine.from_gdal(*map(float, holder.attrs["GeoTransform"].split()))
+
+
+def _slack(centres: np.ndarray) -> float:
+    """How far rounding to their dtype may have moved these coordinates."""
+    return float(np.spacing(np.abs(centres).max()))
+
+
+def _snapped(centres: np.ndarray, slack: float = 0) -> np.ndarray:
+    """Remove rounding errors from positions that are pixel centres, so that transforms come back exactly."""
+    exact = np.floor(centres) + 0.5
+    return exact if np.abs(centres - exact).max() <= 1e-4 + slack else centres
+
+
+def _spacing(x: np.ndarray, y: np.ndarray) -> Affine:
+    """The transform whose pixel centres lie at these positions."""
+    (left, width), (top, height) = _axis(x, "x"), _axis(y, "y")
+    return Affine(width, 0, left, 0, height, top)
+
+
+def _axis(centres: np.ndarray, name: str) -> tuple[float, float]:
+    first, last = float(centres[0]), float(centres[-1])
+    step = (last - first) / (len(centres) - 1) if len(centres) > 1 else 1.0
+    error = np.abs(centres - np.linspace(first, last, len(centres))).max()
+    if not step or not error <= 0.1 * abs(step) + _slack(centres):
+        raise InputError(
+            f"The {name} coordinates are not evenly spaced, so the pixels lie on no grid. "
+            "Select with slices, or use where() without drop=True."
+        )
+    return first - step / 2, step

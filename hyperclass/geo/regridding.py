@@ -1,0 +1,84 @@
+"""Put a cube on another grid, by nearest neighbour, and join cubes as bands."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import InputError
+from .cube import Cube, CubeReader
+from .grid import Grid
+from .masks import Beyond
+from .readers.base import numbers
+from .readers.combined import Joined, LookedUp, Scaled
+
+
+def join(cubes: Sequence[Cube], grid: Grid | None = None) -> Cube:
+    """All their bands in one cube, by default on the finest of their grids."""
+    grid = grid or min((cube.grid for cube in cubes), key=lambda grid: abs(grid.transform.determinant))
+    parts = [placed(cube, grid) for cube in cubes]
+    channels = [channel for cube in parts for channel in cube.channels]
+    facts = replace(
+        cubes[0].facts,
+        files=tuple(file for cube in cubes for file in cube.facts.files),
+        notes=tuple(dict.fromkeys(note for cube in cubes for note in cube.facts.notes)),
+        rgb=(),
+    )
+    reader = Joined([CubeReader(cube) for cube in parts])
+    return Cube(reader, grid, tuple(replace(channel, index=i) for i, channel in enumerate(channels)), facts)
+
+
+def placed(cube: Cube, grid: Grid) -> Cube:
+    own = cube.grid
+    if own.georeferenced != grid.georeferenced or (not grid.georeferenced and own.shape != grid.shape):
+        raise InputError(
+            f"{cube.facts.name} has {own.height} x {own.width} pixels and the scene {grid.height} x "
+            f"{grid.width}, and without georeferencing on both they cannot be aligned. Put them on one grid."
+        )
+    to_source = ~own.transform * grid.transform
+    same_crs = own.crs is None or grid.crs is None or own.crs == grid.crs
+    corners = [(0, 0), (grid.width, 0), (0, grid.height)]
+    if (
+        same_crs
+        and own.shape == grid.shape
+        and np.allclose([to_source * c for c in corners], corners, 0, 0.01)
+    ):
+        return cube
+    source = CubeReader(cube)
+    channels = tuple(replace(channel, index=index) for index, channel in enumerate(cube.channels))
+
+    if same_crs and abs(to_source.b) + abs(to_source.d) < 1e-9:
+        (left, right), (top, bottom) = np.sort([~to_source * (0, 0), ~to_source * own.shape[::-1]], 0).T
+        covers = max(left, top) <= 0.5 and right > grid.width - 0.5 and bottom > grid.height - 0.5
+        masks = () if covers else (Beyond([(left, top, right, bottom)]),)
+        return Cube(Scaled(source, grid.shape, to_source), grid, channels, cube.facts, masks)
+    locate = _Projection(grid, own)
+    return Cube(LookedUp(source, grid.shape, locate, 0), grid, channels, cube.facts, (locate.misses,))
+
+
+def overlap(grid: Grid, other: Grid) -> float:
+    """The share of a grid that another covers."""
+    rows, cols = (slice(size // 64, size, max(1, size // 32)) for size in grid.shape)
+    return 1 - float(_Projection(grid, other).misses(rows, cols).mean())
+
+
+@dataclass(frozen=True)
+class _Projection:
+    target: Grid
+    source: Grid
+
+    def __call__(self, rows: slice, cols: slice) -> tuple[np.ndarray, np.ndarray]:
+        from pyproj import Transformer
+
+        centres: Any = np.meshgrid(np.add(numbers(cols), 0.5), np.add(numbers(rows), 0.5))
+        x, y = self.target.transform * centres
+        if self.target.crs and self.source.crs and self.target.crs != self.source.crs:
+            x, y = Transformer.from_crs(self.target.crs, self.source.crs, always_xy=True).transform(x, y)
+        with np.errstate(invalid="ignore"):
+            across, down = ~self.source.transform * (x, y)
+        inside = (down >= 0) & (down < self.source.height) & (across >= 0) & (across < self.source.width)
+        return np.where(inside, down, -1).astype(int), np.where(inside, across, -1).astype(int)
+
+    def misses(self, rows: slice, cols: slice) -> np.ndarray:
+        return self(rows, cols)[0] < 0

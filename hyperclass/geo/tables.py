@@ -1,0 +1,124 @@
+"""Tables as spreadsheets save them, and the points in them."""
+
+import csv
+import io
+import re
+from collections import Counter
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pyogrio
+
+from ..core.errors import InputError
+from ..labels.columns import column_like, plain
+from ..labels.legend import classes_of
+
+TEXT_TABLES = (".csv", ".tsv", ".txt")
+WORKBOOKS = (".xlsx", ".ods")
+_DEGREES = (["longitude", "lon", "long", "lng"], ["latitude", "lat"])
+_PLANAR = (["x", "easting", "xcoord", "pointx", "utmx"], ["y", "northing", "ycoord", "pointy", "utmy"])
+
+
+def read_text_table(path: Path) -> pd.DataFrame:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        head = text[:65536]
+        delimiter = max("\t;|,", key=lambda mark: _regularity(_split(head, mark, strict=False)))
+        return _table(_split(text, delimiter), path.name)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it again as 'CSV UTF-8'.") from error
+    except csv.Error as error:
+        raise InputError(f"Cannot read {path} as a table: {error}. Check its quotation marks.") from error
+
+
+def read_sheet(path: Path, sheet: str) -> pd.DataFrame:
+    cells = pyogrio.read_dataframe(path, layer=sheet, HEADERS="DISABLE", FIELD_TYPES="STRING")
+    return _table(cells.fillna("").to_numpy().tolist(), path.name)
+
+
+def numbers(table: pd.DataFrame, source: str) -> np.ndarray:
+    """The cells as floats, NaN where blank. Their decimal mark is a point or a comma, but not both."""
+    if all(dtype.kind in "iuf" for dtype in table.dtypes):
+        return table.to_numpy(float, na_value=np.nan)
+    cells = pd.Series(table.to_numpy().ravel()).fillna("").astype(str).str.replace("\N{MINUS SIGN}", "-")
+    commas = cells[cells.str.contains(",", regex=False)]
+    # A comma that is always followed by three digits may as well mark thousands.
+    if not cells.str.contains(".", regex=False).any() and not (
+        commas.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all() and len(commas) < len(cells)
+    ):
+        values = pd.to_numeric(cells.str.replace(",", "."), errors="coerce")
+    else:
+        values = pd.to_numeric(cells, errors="coerce")
+    unread = classes_of(cells[values.isna()]).dropna()
+    if len(unread):
+        row, column = divmod(unread.index[0], table.shape[1])
+        raise InputError(
+            f"{source}, row {table.index[row]}: '{unread.iloc[0]}' in the column '{table.columns[column]}' "
+            "is not a plain number. Write numbers with a decimal point, and no units or thousands marks."
+        )
+    return values.to_numpy(float).reshape(table.shape)
+
+
+def locate(table: pd.DataFrame, source: str) -> pd.DataFrame:
+    """A GeoDataFrame if the table has coordinates, and otherwise the table itself."""
+    if text := column_like(table, ["wkt", "geometry", "geom", "wktgeom"]):
+        cells = table[text].map(str, na_action="ignore").replace("", None)
+        shapes = gpd.GeoSeries.from_wkt(cells, on_invalid="ignore")
+        return gpd.GeoDataFrame(table.drop(columns=text), geometry=shapes)
+    bare = table.rename(columns=lambda name: re.sub(r"\s*[(\[].*[)\]]$", "", str(name)))  # "x (m)"
+    for axes, crs in ((_DEGREES, "EPSG:4326"), (_PLANAR, None)):
+        found = [column_like(bare, names) for names in axes]
+        if None not in found:
+            columns = table.columns[[list(bare.columns).index(name) for name in found]]
+            x, y = numbers(table[columns], source).T
+            points = gpd.GeoSeries.from_xy(x, y, index=table.index, crs=crs).where(np.isfinite(x + y))
+            return gpd.GeoDataFrame(table.drop(columns=columns), geometry=points)
+    return table
+
+
+def _split(text: str, delimiter: str, strict: bool = True) -> list[list[str]]:
+    lines = io.StringIO(text, newline="")
+    if strict and text.count('"') % 2 and re.search(f'(^|[{delimiter}\n])"[^"]*$', text):
+        raise csv.Error("a quoted cell never ends")
+    return list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+
+
+def _regularity(rows: list[list[str]]) -> int:
+    """How many rows agree on a width of two cells or more."""
+    return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+
+
+def _table(rows: list[list[str]], source: str) -> pd.DataFrame:
+    """The cells under the header, as text, indexed by the row numbers that a spreadsheet shows."""
+    rows = [[cell.strip() for cell in row] for row in rows]
+    widest = max(map(len, rows), default=0)
+    cells = pd.DataFrame(
+        [row + [""] * (widest - len(row)) for row in rows], range(1, len(rows) + 1), dtype=str
+    )
+    cells = cells[(cells != "").any(axis=1)]
+    if len(cells) < 2:
+        raise InputError(f"{source} has no rows under a header. Give it a row for each label.")
+    # A title does not reach as far to the right as the data, and the header does.
+    reach = ((cells != "") * np.arange(1, widest + 1)).max(axis=1)
+    start = (reach >= reach.quantile(0.5, "higher")).idxmax()
+    header, body = cells.loc[start], cells.loc[start:].iloc[1:]
+    body = body[(body != header).any(axis=1)]  # pasted tables repeat their header
+    body = body[~body[0].str.fullmatch("(grand )?total:?", case=False)]
+
+    if len(spilt := body.index[(body.iloc[:, reach[start] :] != "").any(axis=1)]):
+        raise InputError(
+            f"{source}, row {spilt[0]}: there are more cells than the header names. "
+            "Name every column, and put quotation marks round a cell that holds the separator."
+        )
+    named = header[header != ""]
+    if len(twice := named[named.map(_heading).duplicated()]):
+        raise InputError(
+            f"{source} has two columns called '{twice.iloc[0]}'. Rename one, or add a header row."
+        )
+    return body[named.index].set_axis(named.tolist(), axis=1)
+
+
+def _heading(name: str) -> str:
+    return name if re.search(r"\d", name) else plain(name) or name

@@ -1,0 +1,110 @@
+"""Open vector files and tables."""
+
+import json
+import os
+import warnings
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pyogrio
+from pyogrio.errors import DataLayerError, DataSourceError
+
+from ..core.errors import InputError, listing
+from .grid import Grid
+from .reprojection import onto_grid, repair, with_crs
+from .tables import TEXT_TABLES, WORKBOOKS, locate, read_sheet, read_text_table
+
+LEGEND_TAG = "HYPERCLASS_LEGEND"  # on a layer of points to fill in: the classes of the map, as JSON
+_UNREADABLE = (DataSourceError, DataLayerError, zipfile.BadZipFile, OSError, ValueError)
+
+
+def read_shapes(source: Any, grid: Grid, *, layer: str | None = None, crs: Any = None) -> gpd.GeoDataFrame:
+    """The features of a vector file or GeoDataFrame in the grid's coordinates, with valid geometry.
+
+    Every feature is kept, under its own id. One that has no place in the grid's CRS has no geometry.
+    """
+    name = name_of(source)
+    table = open_table(source, layer)
+    if not isinstance(table, gpd.GeoDataFrame):
+        raise InputError(f"{name} has no geometry. Give a file of polygons.")
+    shapes = onto_grid(with_crs(table, name, crs), grid, name)
+    return shapes.set_geometry(repair(shapes.geometry.to_numpy()), crs=shapes.crs)
+
+
+def name_of(source: Any) -> str:
+    if isinstance(source, str | os.PathLike):
+        return Path(source).name
+    return "the table" if isinstance(source, pd.DataFrame) else "the array"
+
+
+def open_table(source: Any, layer: str | None, lone_layer: bool = False) -> pd.DataFrame:
+    """A GeoDataFrame with its shapes in `geometry`, or a DataFrame if the source says nothing of place.
+
+    With `lone_layer`, a file's only layer is taken whatever its name.
+    """
+    table = source if isinstance(source, pd.DataFrame) else _read(existing(source), layer, lone_layer)
+    if table.index.dtype.kind not in "iu":
+        table = table.reset_index(drop=True)
+    if not isinstance(table, gpd.GeoDataFrame):
+        return locate(table, name_of(source))
+    if table.crs is not None and table.crs.name.startswith("Undefined"):  # a GeoPackage's way to say none
+        table = table.set_crs(None, allow_override=True)
+    return table if table.geometry.name == "geometry" else table.rename_geometry("geometry")
+
+
+def existing(source: Any) -> Path:
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"Cannot read labels from a {type(source).__name__}. Give a path, table or array.")
+    if not (path := Path(source).expanduser()).exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+    return path
+
+
+def _read(path: Path, layer: str | None, lone_layer: bool) -> pd.DataFrame:
+    suffix = path.suffix.lower()
+    try:
+        if suffix in TEXT_TABLES:
+            return read_text_table(path)
+        if suffix in (".parquet", ".geoparquet"):
+            return gpd.read_parquet(path)
+        if suffix == ".shp":  # GDAL reads what is missing as features without geometry
+            promised = 2 * np.fromfile(path, ">u4", 7)[6:].sum()
+            if path.stat().st_size < promised:
+                raise OSError(f"it is cut short of the {promised} bytes that its header promises")
+        address, layer = _choose_layer(path, layer, lone_layer)
+        if suffix in WORKBOOKS:
+            return read_sheet(path, layer)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Measured|Non closed ring|Several features with id")
+            table = pyogrio.read_dataframe(
+                address, layer=layer, fid_as_index=True, force_2d=True, on_invalid="fix"
+            )
+        if suffix == ".gpkg":
+            tags = pyogrio.read_info(address, layer=layer)["layer_metadata"] or {}
+            table.attrs[LEGEND_TAG] = json.loads(tags.get(LEGEND_TAG, "{}"))
+        return table
+    except InputError:
+        raise
+    except _UNREADABLE as error:
+        reason = str(error).split(";")[0].rstrip(".")
+        raise InputError(f"Cannot read {path}: {reason}. If it is damaged, save or copy it again.") from error
+
+
+def _choose_layer(path: Path, wanted: str | None, lone_layer: bool) -> tuple[str, str]:
+    addresses = [str(path)]
+    if path.suffix.lower() == ".zip":  # GDAL does not look into an archive's folders
+        with zipfile.ZipFile(path) as archive:
+            members = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
+        addresses = [f"/vsizip/{path}/{m}" for m in members if m.lower().endswith(".shp")] or addresses
+    layers = [(name, kind, address) for address in addresses for name, kind in pyogrio.list_layers(address)]
+    choices = {name: address for name, kind, address in layers if kind} or {n: a for n, _, a in layers}
+    wanted = None if lone_layer and len(choices) == 1 else wanted
+    names = [name for name in choices if wanted is None or name.casefold() == wanted.casefold()]
+    if len(names) != 1:
+        problem = f"has {len(names)} layers" if wanted is None else f"has no layer '{wanted}'"
+        raise InputError(f"{path} {problem}. Set layer to one of: {listing(choices, 20) or 'none'}.")
+    return choices[names[0]], names[0]

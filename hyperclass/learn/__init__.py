@@ -1,1 +1,0 @@
-"""The classifier and its calibration. Arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Results as GeoTIFFs with their QGIS styles, and back."""

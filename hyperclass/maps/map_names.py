@@ -1,0 +1,67 @@
+"""A name for each scene's map."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from pathlib import Path
+
+from ..core.errors import InputError
+from ..core.results import MapInfo, is_url, without_secrets
+from .map_reader import is_map, open_map
+
+Source = str | Sequence[str]  # one path, or the band files of one scene
+
+
+def map_paths(sources: Sequence[Source], output: str) -> list[Path]:
+    """`output` is one map's file, or a folder in which maps are named after their scenes.
+
+    Scenes of one name are told apart by their folders, also from those of an earlier run.
+    """
+    folder = Path(output).expanduser()
+    if folder.suffix and not folder.is_dir() and not output.endswith(("/", os.sep)):
+        if len(sources) > 1:
+            raise InputError(
+                f"There are {len(sources)} scenes, but {output} is one file. Give a folder, or add --stack "
+                "if they are dates of one place."
+            )
+        return [folder]
+    choices = [_names(source) for source in sources]
+    names = [next(choice) for choice in choices]
+    while True:
+        uses = Counter(name.casefold() for name in names)  # many file systems ignore case
+        paths = [folder / f"{name}.tif" for name in names]
+        clashing = [
+            index
+            for index, name in enumerate(names)
+            if uses[name.casefold()] > 1 or _maps_another_scene(paths[index], sources[index])
+        ]
+        if not clashing:
+            return paths
+        for index in clashing:
+            names[index] = next(choices[index], f"{names[index]}_{index + 1}")
+
+
+def _names(source: Source) -> Iterator[str]:
+    """Ever longer names: what the scene's files share, then with the folders above it."""
+    files = [Path(without_secrets(file)).absolute() for file in _files(source)]
+    words = zip(*(file.stem.split("_") for file in files), strict=False)
+    shared = "_".join(same[0] for same in takewhile(lambda same: len(set(same)) == 1, words))
+    parts = [re.sub(r'[<>:"|?*]', "", part) for part in (*files[0].parent.parts[1:], shared) if part]
+    return ("_".join(parts[-length:]) for length in range(1, len(parts) + 1))
+
+
+def _maps_another_scene(path: Path, source: Source) -> bool:
+    if not is_map(path):
+        return False
+    earlier = [file for file in MapInfo.of(open_map(path)).scene if is_url(file) or Path(file).exists()]
+    return bool(earlier) and not _identities(earlier) & _identities(_files(source))
+
+
+def _identities(files: Sequence[str]) -> set[object]:
+    return {without_secrets(file) if is_url(file) else Path(file).resolve() for file in files}
+
+
+def _files(source: Source) -> Sequence[str]:
+    return [source] if isinstance(source, str) else source

@@ -1,0 +1,122 @@
+"""A written map as a lazy result."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+import rasterio
+import xarray as xr
+
+from ..core.errors import InputError, listing
+from ..core.files import PathLike
+from ..core.results import ATTRIBUTE, LAYERS, MapInfo, is_url
+from ..geo.grid import Grid
+from ..geo.xarrays import is_store, open_dataset
+from ..scenes.scene import open_scene
+from .side_files import PART_TAG, Layout
+from .stored_bands import CHUNK, StoredBand, opened, stored_info
+
+
+def open_map(source: PathLike | xr.Dataset) -> xr.Dataset:
+    """Open a map that `write` made, lazily, as the Dataset that `classify` gave. A Dataset passes through.
+
+    It has `p_value` if that was written beside the map. A result saved with `to_zarr` or `to_netcdf`
+    opens too.
+    """
+    if isinstance(source, xr.Dataset):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"A map is its path or what classify returned, not a {type(source).__name__}.")
+    path = Path(source).expanduser().resolve()
+    if (stored := _stored_result(path)) is not None:
+        return stored
+    with opened(path) as file:
+        if not _is_map(file):
+            raise InputError(
+                f"{source} is not a hyperclass map. Give the four-band GeoTIFF that classifying wrote."
+            )
+        info, grid = stored_info(file), Grid(file.height, file.width, file.transform, file.crs)
+        cog = file.tags(ns="IMAGE_STRUCTURE").get("LAYOUT") == "COG"
+    layers = {name: StoredBand(path, number, grid, info) for number, name in enumerate(LAYERS, 1)}
+    result = xr.Dataset(
+        {name: (("y", "x"), band.lazy()) for name, band in layers.items()},
+        coords=grid.coords(),
+        attrs={ATTRIBUTE: info.moved(path.parent, Path()).to_json()},
+    )
+    beside = Layout(path).p_values
+    if labels := part_tags(beside, "p-values").get("labels"):
+        codes = [int(code) for code in labels.split()]
+        bands = [StoredBand(beside, number, grid, None).lazy() for number in range(1, len(codes) + 1)]
+        result = result.assign(p_value=(("label", "y", "x"), da.stack(bands))).assign_coords(label=codes)
+    stored_bands = {result[name].data.name: band for name, band in layers.items()}
+    result.encoding.update(source=str(path), cog=cog, bands=stored_bands)
+    return result
+
+
+def read_layers(result: xr.Dataset, rows: slice, cols: slice) -> np.ndarray:
+    """The four layers (4, y, x) at these rows and columns, computed together.
+
+    A layer that is still a saved map's own is read from an overview where the steps allow.
+    """
+    parts = []
+    for layer in (result[name].transpose("y", "x").data for name in LAYERS):
+        band = result.encoding.get("bands", {}).get(getattr(layer, "name", None))
+        thinned = band.from_overview(rows, cols) if band else None
+        parts.append(layer[rows, cols] if thinned is None else thinned)
+    return np.array(dask.compute(*parts), "float32")
+
+
+def is_map(path: PathLike) -> bool:
+    """Whether this is a four-band map that `write` made, or a result that xarray saved."""
+    try:
+        if (stored := _stored_result(Path(path).expanduser())) is not None:
+            stored.close()
+            return True
+        with opened(Path(path).expanduser()) as file:
+            return _is_map(file)
+    except InputError:
+        return False
+
+
+def part_tags(path: Path, part: str) -> dict[str, str]:
+    """The tags of a raster beside a map; none unless it is there and `write` made it as this part."""
+    try:
+        with opened(path) as file:
+            return file.tags() if file.tags().get(PART_TAG) == part else {}
+    except InputError:
+        return {}
+
+
+def scene_of(result: PathLike | xr.Dataset, scene: Any = None) -> xr.DataArray:
+    """Open `scene`, or without one the scene that the result was made from."""
+    if scene is not None:
+        return open_scene(scene)
+    result = open_map(result)
+    info = MapInfo.of(result)
+    if not info.scene:
+        raise InputError("This map does not record which files its scene came from. Give the scene as well.")
+    if "scene" in result.encoding:  # still open from classifying
+        return result.encoding["scene"]
+    if missing := [
+        path for path in info.scene_paths if not (is_url(path) or Path(path.partition("|")[0]).exists())
+    ]:
+        raise InputError(f"This map's scene is no longer at {listing(missing)}. Give the scene as well.")
+    return open_scene(info.scene, **info.scene_options)
+
+
+def _stored_result(path: Path) -> xr.Dataset | None:
+    if not is_store(str(path)):
+        return None
+    dataset = open_dataset(str(path), chunks={} if path.is_dir() else CHUNK)
+    if ATTRIBUTE not in dataset.attrs:
+        dataset.close()
+        return None
+    dataset.encoding["source"] = str(path)
+    return dataset
+
+
+def _is_map(file: rasterio.DatasetReader) -> bool:
+    return file.count == len(LAYERS) and ATTRIBUTE in file.tags()

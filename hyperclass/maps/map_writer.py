@@ -1,0 +1,170 @@
+"""A result as a GeoTIFF, with the files that go beside it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from ..core.errors import InputError, listing
+from ..core.files import PathLike, check_output, together
+from ..core.palette import chosen_colours
+from ..core.results import LAYERS, MapInfo
+from ..geo.grid import Grid
+from . import styles
+from .map_rasters import class_header, map_header, p_value_header, write_rasters
+from .map_reader import is_map, open_map, part_tags
+from .side_files import Layout, caches_of, style_of
+from .true_colour import choose_true_colour
+
+
+@dataclass(frozen=True)
+class Written:
+    files: list[Path]  # the QGIS layers, the map, then the rest
+    pixels: int  # that have data
+    ambiguous: int
+    unknown: int
+    class_pixels: dict[int, int]  # kept, by class code
+
+
+def write(
+    result: PathLike | xr.Dataset,
+    path: PathLike,
+    *,
+    scene: Any = None,
+    rgb: Any = None,
+    colours: Mapping[Any, str] | None = None,
+    classes: bool = False,
+    cog: bool = False,
+    composite: bool = False,
+) -> Written:
+    """Write a result as one GeoTIFF of class, confidence, credibility and rejected, styled for QGIS.
+
+    A lazy result is computed once, chunk by chunk, by whichever Dask scheduler is active. Beside `map.tif` go
+    `map.qml`, `map.qlr` and, if the result has `p_value`, `map.p-values.tif`. They all take the place of
+    earlier files together, once they are whole.
+
+    Parameters
+    ----------
+    scene
+        The scene to show in true colour. By default, the one on disk that the result names.
+    rgb
+        Its red, green and blue bands by name, number or wavelength, if they cannot be told otherwise.
+    colours
+        CSS colours by class name or code.
+    classes
+        Also write `map.classes.tif`, as `write_classes` does.
+    cog
+        Make the rasters cloud-optimised, which takes a second pass.
+    composite
+        Copy true colour beside the map even if QGIS can read the scene, so the folder stands alone.
+    """
+    result, info = _prepared(result, colours, rgb)
+    grid, layout = Grid.of(result), Layout.checked(path)
+    shown = choose_true_colour(result, scene, rgb)
+    inputs = [*_inputs(result, info), *(shown.files if shown else [])]
+    for output in layout.paths:
+        check_output(output, inputs)
+
+    headers = {layout.map: map_header(grid, info.moved(Path(), layout.map.parent))}
+    # An earlier class raster is renewed, or it would contradict the map.
+    if classes := classes or bool(part_tags(layout.classes, "classes")):
+        headers[layout.classes] = class_header(grid, info)
+    if "p_value" in result:
+        headers[layout.p_values] = p_value_header(grid, info, result["label"].values)
+
+    with together(layout.map) as batch:
+        true_colour = shown.write(layout, composite) if shown else None
+        counts = write_rasters(result, info, headers, cog)
+
+        def write_layers(map_path: Path) -> None:
+            styles.write_layers(Layout(map_path), info, grid, true_colour)
+
+        write_layers(layout.map)
+        styles.write_style(layout.style, info)
+        if classes:
+            styles.write_style(layout.classes_style, info)
+        batch.if_renamed = write_layers
+        files = [file for file in layout.paths if file in batch.staged]
+        batch.stale += _stale(layout, files)
+    by_class = {code: counts[code] for code in info.legend}
+    return Written(files, counts["pixels"], counts["ambiguous"], counts["unknown"], by_class)
+
+
+def is_written(
+    result: xr.Dataset,
+    path: Path,
+    *,
+    rgb: Any = None,
+    colours: Mapping[Any, str] | None = None,
+    classes: bool = False,
+    cog: bool = False,
+    composite: bool = False,
+) -> bool:
+    """Whether `write` has already made this map of a scene on disk that has not changed since."""
+    layout, (_, info) = Layout(path), _prepared(result, colours, rgb)
+    needed = {layout.classes: classes, layout.p_values: "p_value" in result, layout.rgb: composite}
+    files = [layout.layers, layout.style, *(file for file, wanted in needed.items() if wanted)]
+    if not info.scene or not is_map(path) or not all(map(Path.exists, files)):
+        return False
+    earlier = open_map(path)
+    same = replace(MapInfo.of(earlier), model=None) == replace(info.moved(Path(), Path()), model=None)
+    # The change time as well, since copying a file can keep its modification time.
+    inputs = [Path(file).stat() for file in _inputs(result, replace(info, model=None)) if Path(file).exists()]
+    fresh = all(max(file.st_mtime, file.st_ctime) <= path.stat().st_mtime for file in inputs)
+    return same and fresh and (earlier.encoding["cog"] or not cog)
+
+
+def write_classes(
+    result: PathLike | xr.Dataset,
+    path: PathLike,
+    *,
+    colours: Mapping[Any, str] | None = None,
+    cog: bool = False,
+) -> Path:
+    """Write one band of integer class codes, with a colour table and a QGIS style.
+
+    Rejected pixels are no-data, so that other tools do not count them as a class.
+    """
+    result, info = _prepared(result, colours)
+    inputs = _inputs(result, info)
+    if source := result.encoding.get("source"):
+        inputs += [source, style_of(Path(source))]
+    path = check_output(path, inputs)
+    check_output(style_of(path), inputs)
+    with together(path) as batch:
+        write_rasters(result, info, {path: class_header(Grid.of(result), info)}, cog)
+        styles.write_style(style_of(path), info)
+        batch.stale += caches_of(path)
+    return path
+
+
+def _prepared(
+    source: PathLike | xr.Dataset, colours: Mapping[Any, str] | None, rgb: Any = None
+) -> tuple[xr.Dataset, MapInfo]:
+    result = open_map(source)
+    info = MapInfo.of(result)
+    if missing := [name for name in LAYERS if name not in result]:
+        raise InputError(f"The result lacks {listing(missing)}. A map needs all of {listing(LAYERS)}.")
+    for name in LAYERS:
+        if set(result[name].dims) != {"y", "x"} or not result[name].size:
+            raise InputError(
+                f"The result's {name} has the shape {dict(result[name].sizes)}. A map needs pixels along y "
+                "and x, and no other dimension."
+            )
+    if rgb is not None:
+        info = replace(info, rgb=rgb.split(",") if isinstance(rgb, str) else [str(band) for band in rgb])
+    return result, replace(info, colours=info.colours | chosen_colours(info.legend, colours))
+
+
+def _inputs(result: xr.Dataset, info: MapInfo) -> list[PathLike]:
+    return [*info.scene_paths, *filter(None, [info.model]), *result.encoding.get("inputs", [])]
+
+
+def _stale(layout: Layout, renewed: list[Path]) -> list[Path]:
+    """What an earlier map of this name left that would not fit the new one."""
+    parts = {layout.p_values: "p-values", layout.rgb: "rgb"}
+    earlier = [layout.rgb_link, *(path for path, part in parts.items() if part_tags(path, part))]
+    caches = [cache for path in earlier + renewed for cache in caches_of(path)]
+    return [path for path in earlier if path not in renewed] + caches

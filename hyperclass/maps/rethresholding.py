@@ -1,0 +1,69 @@
+"""Other thresholds for a map that is already made."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from ..conformal.thresholds import Target, choose_thresholds, rejection
+from ..core.errors import InputError
+from ..core.files import PathLike
+from ..core.results import ATTRIBUTE, LAYERS, MapInfo
+from ..model.model_file import load_model
+from ..model.trained import Model
+from .map_reader import open_map
+
+
+def rethreshold(
+    result: xr.Dataset | PathLike,
+    *,
+    min_confidence: Target = None,
+    min_credibility: float | None = None,
+    max_error: Target = None,
+    min_precision: Target = None,
+    min_recall: Target = None,
+    model: Model | PathLike | None = None,
+) -> xr.Dataset:
+    """The result or saved map with `rejected` drawn anew, without the scene. What is not given stays.
+
+    The arguments are those of `classify`. The three targets need the model that made the map:
+    `model`, or the file that the map names.
+    """
+    result = open_map(result)
+    info = MapInfo.of(result)
+    targeted = any(target is not None for target in (max_error, min_precision, min_recall))
+    thresholds = choose_thresholds(
+        info.legend,
+        info.thresholds,
+        model_of(result, model).held_out if targeted else None,
+        min_confidence=min_confidence,
+        min_credibility=min_credibility,
+        max_error=max_error,
+        min_precision=min_precision,
+        min_recall=min_recall,
+    )
+    layers = [result[name] for name in LAYERS[:3]]
+    rejected = xr.apply_ufunc(
+        partial(rejection, thresholds), *layers, dask="parallelized", output_dtypes=[np.float32]
+    )
+    changed = result.assign(rejected=rejected.variable)
+    changed.attrs = result.attrs | {ATTRIBUTE: replace(info, thresholds=thresholds).to_json()}
+    changed.encoding = dict(result.encoding)
+    return changed
+
+
+def model_of(result: xr.Dataset | PathLike, model: Model | PathLike | None = None) -> Model:
+    """The model that made a result: `model`, or without one the one in memory or on file."""
+    result = open_map(result)
+    info, model = MapInfo.of(result), model or result.encoding.get("model")
+    if model is None and not (info.model and Path(info.model).is_file()):
+        where = f"is no longer at {info.model}" if info.model else "had not been saved when the map was made"
+        raise InputError(f"This needs the map's model, which {where}. Give the model as well.")
+    found = load_model(model or info.model or "")
+    if found.id != info.model_id:
+        raise InputError(
+            f"{found.path or 'That model'} is not the model that made this map. Give the one that did."
+        )
+    return found

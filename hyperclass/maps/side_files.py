@@ -1,0 +1,45 @@
+"""The names of the files that go with a map."""
+
+from pathlib import Path
+from typing import Self
+
+from ..core.errors import InputError
+from ..core.files import PathLike
+
+PART_TAG = "hyperclass_part"  # marks the rasters beside a map as ours to replace
+
+
+class Layout:
+    def __init__(self, path: Path) -> None:
+        self.layers = path.with_suffix(".qlr")
+        self.map = path
+        self.style = style_of(path)
+        self.rejections = path.with_suffix(".rejections.vrt")
+        self.rgb_link = path.with_suffix(".rgb.vrt")
+        self.rgb = path.with_suffix(".rgb.tif")
+        self.classes = path.with_suffix(".classes.tif")
+        self.classes_style = style_of(self.classes)
+        self.p_values = path.with_suffix(".p-values.tif")
+
+    @classmethod
+    def checked(cls, path: PathLike) -> Self:
+        path = Path(path).expanduser()
+        if path.suffix.lower() not in (".tif", ".tiff"):
+            raise InputError(
+                f"A map is a GeoTIFF, but {path} is not named as one. Give a file ending in .tif."
+            )
+        return cls(path)
+
+    @property
+    def paths(self) -> list[Path]:
+        return list(vars(self).values())
+
+
+def style_of(raster: Path) -> Path:
+    """Where QGIS looks for a raster's default style."""
+    return raster.with_suffix(".qml")
+
+
+def caches_of(raster: Path) -> list[Path]:
+    """GDAL's statistics, overviews and mask of a raster, which would override a new one's."""
+    return [raster.with_name(raster.name + suffix) for suffix in (".aux.xml", ".ovr", ".msk")]

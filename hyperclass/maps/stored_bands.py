@@ -1,0 +1,106 @@
+"""The pixels and facts in a written file."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import dask.array as da
+import numpy as np
+import rasterio
+from rasterio.errors import RasterioIOError
+from rasterio.windows import Window
+
+from ..core.errors import InputError
+from ..core.results import ATTRIBUTE, LAYERS, MapInfo
+from ..geo.grid import Grid
+from ..geo.readers.gdal import environment
+
+CHUNK = 1024
+
+
+@dataclass(frozen=True)
+class StoredBand:
+    """One band for Dask to slice. No file stays open, so none is locked and this travels to workers."""
+
+    path: Path
+    number: int
+    grid: Grid
+    info: MapInfo | None  # as it was on opening
+
+    dtype = np.dtype("float32")
+    ndim = 2
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.grid.shape
+
+    def lazy(self) -> da.Array:
+        return da.from_array(self, CHUNK, name=False, fancy=False, meta=np.empty((0, 0), self.dtype))
+
+    def __getitem__(self, key: tuple[slice | int, slice | int]) -> np.ndarray:
+        return self._read(np.arange(self.grid.height)[key[0]], np.arange(self.grid.width)[key[1]])
+
+    def from_overview(self, rows: slice, cols: slice) -> np.ndarray | None:
+        """These pixels from the coarsest overview that has them, if one does."""
+        down, across = np.arange(self.grid.height)[rows], np.arange(self.grid.width)[cols]
+        with self._unchanged() as file:
+            factors = [2 ** round(math.log2(factor)) for factor in file.overviews(1)]
+        for level, factor in reversed(list(enumerate(factors))):
+            if not (down % factor).any() and not (across % factor).any():
+                return self._read(down // factor, across // factor, level)
+        return None
+
+    def _read(self, rows: np.ndarray, cols: np.ndarray, level: int | None = None) -> np.ndarray:
+        """`rows` and `cols` are evenly spaced."""
+        if not rows.size or not cols.size:
+            return np.empty(rows.shape + cols.shape, self.dtype)
+        window = Window(cols.min(), rows.min(), np.ptp(cols) + 1, np.ptp(rows) + 1)
+        with opened(self.path, overview_level=level) if level is not None else self._unchanged() as file:
+            try:
+                values = file.read(self.number, window=window)
+            except RasterioIOError as error:
+                raise InputError(
+                    f"{self.path} is damaged or cut short, near row {window.row_off} and column "
+                    f"{window.col_off}. Copy or write it again."
+                ) from error
+        down, across = (line[1] - line[0] if line.size > 1 else 1 for line in (rows, cols))
+        return values[::down, ::across].reshape(rows.shape + cols.shape)
+
+    @contextmanager
+    def _unchanged(self) -> Iterator[rasterio.DatasetReader]:
+        with opened(self.path) as file:
+            resized = file.shape != self.shape
+            if resized or (self.info and self._basis(stored_info(file)) != self._basis(self.info)):
+                raise InputError(f"{self.path} has been rewritten since it was opened. Open it again.")
+            yield file
+
+    def _basis(self, info: MapInfo) -> tuple:
+        """What this band depends on. Other thresholds leave all but `rejected` as they were."""
+        thresholds = info.thresholds if LAYERS[self.number - 1] == "rejected" else None
+        return info.model_id, info.legend, info.scene, thresholds
+
+
+@contextmanager
+def opened(path: Path, **options: int) -> Iterator[rasterio.DatasetReader]:
+    if not path.is_file():
+        raise InputError(f"There is no map at {path}. Check the name.")
+    try:
+        with environment(str(path)):
+            file = rasterio.open(path, driver="GTiff", sharing=False, **options)
+    except RasterioIOError as error:
+        raise InputError(
+            f"{path} is not a GeoTIFF, or is damaged. Give a map that hyperclass wrote."
+        ) from error
+    with file:
+        yield file
+
+
+def stored_info(file: rasterio.DatasetReader) -> MapInfo:
+    try:
+        return MapInfo.from_json(file.tags()[ATTRIBUTE])
+    except InputError as error:
+        raise InputError(f"{file.name}: {error}") from error
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(f"The legend and thresholds in {file.name} are damaged. Write it again.") from error

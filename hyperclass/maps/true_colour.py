@@ -1,0 +1,137 @@
+"""True colour beneath a map in QGIS: linked to the scene's files, or copied where QGIS cannot read them."""
+
+import math
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+import xarray as xr
+
+from ..core.errors import InputError
+from ..core.files import replacing
+from ..core.results import MapInfo, is_url, relative_path
+from ..geo.grid import Grid
+from ..geo.readers.gdal import environment
+from ..scenes.dask_arrays import Encoded
+from ..scenes.pixels import probe
+from ..scenes.previews import colour_bands, stretch
+from ..scenes.scene import encoded, file_band, origin
+from . import virtual_rasters
+from .block_stream import stream
+from .geotiff import TILE, Header, Tile, creating, encode
+from .map_reader import part_tags, scene_of
+from .markup import save
+from .side_files import PART_TAG, Layout
+from .styles import TrueColour
+
+BYTE_LIMITS = np.array([(1, 255)] * 3)  # 0 is no data
+
+
+def choose_true_colour(result: xr.Dataset, scene: Any, rgb: Any) -> "FromScene | FromMap | None":
+    """Where true colour will come from. This reads no pixels, and refuses a wrong `scene` or `rgb`."""
+    info = MapInfo.of(result)
+    if scene is not None or rgb is not None:
+        return FromScene(scene_of(result, scene), Grid.of(result), info.rgb if rgb is None else rgb)
+    if source := result.encoding.get("source"):
+        earlier = Layout(Path(source)).rgb
+        if tags := part_tags(earlier, "rgb"):
+            return FromMap(earlier, tags["title"])
+    # A map may come from someone else, so a URL in it is not followed unasked.
+    if not any(map(is_url, info.scene_paths)):
+        with suppress(InputError):
+            return FromScene(scene_of(result), Grid.of(result), info.rgb)
+    return None
+
+
+@dataclass
+class FromMap:
+    """The composite of the map that is being rewritten."""
+
+    path: Path
+    title: str
+    files = ()
+
+    def write(self, layout: Layout, composite: bool) -> TrueColour:
+        with replacing(layout.rgb) as copy:
+            shutil.copyfile(self.path, copy)
+        return TrueColour(self.title, False, _grid_of(self.path).crs, BYTE_LIMITS)
+
+
+class FromScene:
+    def __init__(self, scene: xr.DataArray, map_grid: Grid, rgb: Any) -> None:
+        self.scene = scene
+        self.indices = colour_bands(scene, rgb)
+        self.title = "True colour" if self.indices.true_colour else "False colour"
+        self.files = found.files if (found := origin(scene)) else []
+        self.rows, self.cols, self.grid = _part_under(map_grid, Grid.of(scene))
+
+    def write(self, layout: Layout, composite: bool) -> TrueColour:
+        limits = stretch(probe(self.scene, self.indices).T)
+        raw = encoded(self.scene, self.indices)
+        if not composite and (sources := self._sources(raw, layout.map.parent)):
+            save(layout.rgb_link, virtual_rasters.stack(sources, self.grid))
+            return TrueColour(self.title, True, self.grid.crs, limits)
+        tags = {PART_TAG: "rgb", "title": self.title}
+        with creating(
+            layout.rgb, Header(self.grid, ("red", "green", "blue"), "uint8", 0, tags, rgb=True)
+        ) as writer:
+            work = partial(_encode_bytes, raw.scale, raw.offset, raw.nodata, limits)
+            stream(
+                [raw.values[:, self.rows, self.cols]],
+                work,
+                writer.add,
+                align=TILE,
+                step="Copying true colour",
+            )
+        return TrueColour(self.title, False, self.grid.crs, BYTE_LIMITS)
+
+    def _sources(self, raw: Encoded, folder: Path) -> list[virtual_rasters.Source] | None:
+        sources = []
+        for index, *encoding in zip(self.indices, raw.scale, raw.offset, raw.nodata, strict=True):
+            place = file_band(self.scene, index)
+            if not place or not (path := relative_path(place[0], folder)):
+                return None
+            sources.append(virtual_rasters.Source(path, place[1], _grid_of(place[0]), *map(float, encoding)))
+        return sources
+
+
+def _part_under(map_grid: Grid, grid: Grid) -> tuple[slice, slice, Grid]:
+    """The part of the scene that lies under a map cut from it."""
+    if map_grid.crs == grid.crs:
+        in_pixels = Grid(*map_grid.shape, ~grid.transform * map_grid.transform)
+        left, top, right, bottom = np.round(in_pixels.bounds, 3)
+        rows = slice(max(0, math.floor(top)), min(grid.height, math.ceil(bottom)))
+        cols = slice(max(0, math.floor(left)), min(grid.width, math.ceil(right)))
+        if rows.start < rows.stop and cols.start < cols.stop:
+            return rows, cols, grid.window(rows, cols)
+    return slice(None), slice(None), grid
+
+
+def _grid_of(path: str | Path) -> Grid:
+    with environment(str(path)), rasterio.open(path) as file:
+        return Grid(file.height, file.width, file.transform, file.crs)
+
+
+def _encode_bytes(
+    scale: np.ndarray,
+    offset: np.ndarray,
+    nodata: np.ndarray,
+    limits: np.ndarray,
+    row: int,
+    col: int,
+    raw: np.ndarray,
+) -> list[Tile]:
+    values = raw.astype("float32")
+    missing = ((values == nodata[:, None, None]) | ~np.isfinite(values)).any(axis=0)
+    low, high = limits.T
+    gain = 254 / (high - low)
+    values *= (scale * gain)[:, None, None].astype("float32")
+    values += ((offset - low) * gain + 1.5)[:, None, None].astype("float32")
+    values.clip(1, 255, out=values)
+    values[:, missing] = 0
+    return encode(values.astype("uint8"), row, col)

@@ -1,0 +1,165 @@
+"""Classify a scene lazily, chunk by chunk."""
+
+import uuid
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import dask.array as da
+import numpy as np
+import xarray as xr
+
+from ..classifier.context import halo
+from ..classifier.projection import Coding
+from ..classifier.recogniser import Recogniser
+from ..conformal.calibration import Calibration
+from ..conformal.thresholds import Target, choose_thresholds, rejection
+from ..core.files import PathLike
+from ..core.results import ATTRIBUTE, LAYERS, MapInfo, Thresholds
+from ..geo.grid import Grid
+from ..scenes.scene import encoded, is_foreign, open_scene, origin
+from .model_file import load_model
+from .scene_match import ScaleCheck, recogniser_for
+from .trained import Model
+
+
+def classify(
+    scene: Any,
+    model: Model | PathLike,
+    *,
+    min_confidence: Target = None,
+    min_credibility: float | None = None,
+    max_error: Target = None,
+    min_precision: Target = None,
+    min_recall: Target = None,
+    p_values: bool = False,
+) -> xr.Dataset:
+    """Map a scene: a lazy Dataset of float32 `class`, `confidence`, `credibility` and `rejected`.
+
+    All four are NaN where the scene has no data. A rejected pixel keeps its best class.
+
+    Parameters
+    ----------
+    min_confidence, min_credibility
+        A pixel under the first is rejected as ambiguous, and one under the second as unknown.
+        The defaults come from the model's held-out samples.
+    max_error
+        Keep the most pixels with at most this share of them wrong, with about 90% certainty.
+    min_precision
+        The same for the pixels mapped as each class. Like the other targets and `min_confidence`,
+        it is one number for all classes, or `{class: number}` by name or code.
+    min_recall
+        Reject the most while this share of each class's true pixels is still mapped as it and kept.
+    p_values
+        Add `p_value` (label, y, x), with the class codes as `label`.
+    """
+    source = getattr(scene, "encoding", {}).get("source")
+    scene, model = open_scene(scene), load_model(model)
+    recogniser, indices = recogniser_for(scene, model)
+    thresholds = choose_thresholds(
+        model.legend,
+        model.thresholds,
+        model.held_out,
+        min_confidence=min_confidence,
+        min_credibility=min_credibility,
+        max_error=max_error,
+        min_precision=min_precision,
+        min_recall=min_recall,
+    )
+    check = None if recogniser.normalise else ScaleCheck(scene, indices, model.value_range)
+    if check and not is_foreign(scene):
+        check.run()
+        check = None
+
+    if not (p_values or model.calibration.per_class or model.context > 1):
+        recogniser = replace(recogniser, trained=replace(recogniser.classifier, two_only=True))
+    stored = encoded(scene, indices, halo(model.context))
+    coding = Coding(stored.scale, stored.offset, stored.nodata)
+    task = _Task(recogniser, model.calibration, model.codes, thresholds, coding, p_values, check)
+    stack = _blocks(task, stored.values, stored.cores)
+
+    layers: dict[str, Any] = {name: (("y", "x"), _part(stack, index)) for index, name in enumerate(LAYERS)}
+    coords = Grid.of(scene).coords()
+    if p_values:
+        layers["p_value"] = ("label", "y", "x"), stack[len(LAYERS) :]
+        coords["label"] = model.codes
+    result = xr.Dataset(layers, coords, {ATTRIBUTE: _info(scene, model, thresholds).to_json()})
+    files = [*(found.files if (found := origin(scene)) else [source]), model.path, *model.inputs]
+    result.encoding = {"inputs": [str(file) for file in files if file], "model": model}
+    if found:
+        result.encoding["scene"] = scene.copy(deep=False)
+    return result
+
+
+@dataclass(frozen=True, eq=False)
+class _Task:
+    """What a worker needs, which is not the whole model: where the labels lay stays at home."""
+
+    recogniser: Recogniser
+    calibration: Calibration
+    codes: np.ndarray
+    thresholds: Thresholds
+    coding: Coding
+    p_values: bool
+    check: ScaleCheck | None
+
+    @property
+    def layers(self) -> int:
+        return len(LAYERS) + self.p_values * len(self.codes)
+
+    def __call__(self, block: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        """`rows` and `cols` are the block's own, without its halo, counted from the scene's corner."""
+        if self.check:
+            self.check.run_if_odd(block, self.coding)
+        _, height, width = block.shape
+        out = np.empty((self.layers, height * width), np.float32)
+        for strip, distances in self.recogniser.distances_by_strip(block, self.coding):
+            part = out[:, strip.start * width : strip.stop * width]
+            part[3] = rejection(self.thresholds, *self.calibration.judge(distances, self.codes, part[:3]))
+            if self.p_values:
+                part[4:] = self.calibration.rounded_p_values(distances)
+        top, left = (min(int(own[0]), halo(self.recogniser.context)) for own in (rows, cols))
+        return out.reshape(-1, height, width)[:, top : top + len(rows), left : left + len(cols)]
+
+
+def _blocks(task: _Task, values: da.Array, cores: tuple[tuple[int, ...], ...]) -> da.Array:
+    rows, cols = (da.arange(sum(sizes), chunks=(sizes,)) for sizes in cores)
+    return da.blockwise(
+        partial(_run, task),  # as an argument, Dask would compute the scene that the check holds
+        "lyx",
+        *(values, "byx", rows, "y", cols, "x"),
+        new_axes={"l": task.layers},
+        adjust_chunks=dict(zip("yx", cores, strict=True)),
+        align_arrays=False,
+        name=f"classify-{uuid.uuid4().hex}",
+        meta=np.empty((0, 0, 0), np.float32),
+    )
+
+
+def _run(task: _Task, blocks: list[np.ndarray], rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+    return task(blocks[0], rows, cols)
+
+
+def _part(stack: da.Array, index: int) -> da.Array:
+    """`stack[index]`, without the copy that Dask makes of each small slice."""
+    return da.blockwise(_layer, "yx", stack, "lyx", index, None, meta=np.empty((0, 0), np.float32))
+
+
+def _layer(blocks: list[np.ndarray], index: int) -> np.ndarray:
+    return blocks[0][index]
+
+
+def _info(scene: xr.DataArray, model: Model, thresholds: Thresholds) -> MapInfo:
+    source = origin(scene)
+    info = MapInfo(
+        legend=model.legend,
+        thresholds=thresholds,
+        curve=model.curve,
+        colours=model.colours,
+        scene=source.paths if source else [],
+        scene_options=source.options if source else {},
+        model=str(model.path) if model.path else None,
+        model_id=model.id,
+    )
+    return info.moved(Path(), Path())

@@ -1,0 +1,221 @@
+"""The classifier as scikit-learn estimators."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from joblib import cpu_count
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..classifier.capacity import capacities, select
+from ..classifier.folds import cut_lone_groups, likeness, split, thin
+from ..classifier.noise import spectral_order
+from ..classifier.prototypes import as_image
+from ..classifier.srng import Settings, fit
+from ..conformal.calibration import Calibration, cap_for, in_set, two_nearest
+from ..core.errors import InputError, listing
+
+
+class SRNG(ClassifierMixin, BaseEstimator):
+    """Supervised relevance neural gas: a sample takes the class of its nearest prototype.
+
+    Parameters
+    ----------
+    metric : "matrix", "relevance", "functional" or "euclidean"
+    prototypes_per_class : the most that a class gets. By default it is chosen on held-out groups.
+    rank : of the matrix metric.
+    noise : added in training, as a multiple of each band's own noise. Less with few bands or many samples.
+    beta : the steepness of the cost's sigmoid.
+    gamma : the neighbourhood range at the start. It falls to 0.01.
+    steps : of gradient descent. By default it follows the number of samples.
+    wavelengths : of the bands, by which the functional metric orders them and finds gaps.
+    random_state : the seed.
+
+    Attributes
+    ----------
+    prototypes_ : (prototypes, bands). Under the matrix metric, the mean of the samples that each wins.
+    prototype_labels_ : the class of each.
+    relevances_ : (bands,), summing to 1.
+    """
+
+    def __init__(
+        self,
+        metric: str = Settings.metric,
+        *,
+        prototypes_per_class: int | None = None,
+        rank: int = Settings.rank,
+        noise: float = Settings.noise,
+        beta: float = Settings.beta,
+        gamma: float = Settings.gamma,
+        steps: int | None = None,
+        wavelengths: ArrayLike | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.metric = metric
+        self.prototypes_per_class = prototypes_per_class
+        self.rank = rank
+        self.noise = noise
+        self.beta = beta
+        self.gamma = gamma
+        self.steps = steps
+        self.wavelengths = wavelengths
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Samples of one group, such as a field's pixels, are never split between folds."""
+        self._fit(X, y, groups, hold_out=self.prototypes_per_class is None)
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        nearest = self._from_distances(X, lambda distances: two_nearest(distances)[0].astype(np.intp), True)
+        return self.classes_[nearest]
+
+    def distances(self, X: ArrayLike) -> np.ndarray:
+        """(samples, classes): the squared distance to each class's nearest prototype."""
+        return self._from_distances(X, np.transpose)
+
+    def _fit(self, X: Any, y: Any, groups: Any, hold_out: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Returns the held-out distances, their labels and their weights."""
+        X, y = validate_data(self, X, y, dtype=np.float32)
+        check_classification_targets(y)
+        check_consistent_length(y, groups)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError(f"Two classes are needed, and y has one class: {self.classes_[0]}.")
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        groups = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        kept, weights = thin(labels, groups, np.random.default_rng(seed))
+        labels = labels[kept]
+        groups, _ = cut_lone_groups(labels, groups[kept], kept[:, None])
+        folds = split(labels, groups) if hold_out else []
+        self.classifier_, trial = select(fit, X[kept], labels, groups, folds, self._candidates(labels), seed)
+        self.prototypes_ = self.classifier_.spectra
+        self.prototype_labels_ = self.classes_[self.classifier_.owners]
+        self.relevances_ = self.classifier_.relevances
+        return trial.distances, labels, weights * likeness(folds, labels)
+
+    def _candidates(self, labels: np.ndarray) -> list[Settings]:
+        order = None
+        if self.wavelengths is not None:
+            wavelengths = np.asarray(self.wavelengths, float)
+            if wavelengths.shape != (self.n_features_in_,):
+                raise InputError(
+                    f"X has {self.n_features_in_} bands, and wavelengths has {wavelengths.size}."
+                )
+            order = spectral_order(wavelengths)
+        settings = Settings(
+            self.metric,
+            rank=self.rank,
+            noise=self.noise,
+            beta=self.beta,
+            gamma=self.gamma,
+            steps=self.steps,
+            order=order,
+        )
+        if self.prototypes_per_class is None:
+            return capacities(settings, labels)
+        return [replace(settings, prototypes=self.prototypes_per_class)]
+
+    def _from_distances(
+        self, X: Any, finish: Callable[[np.ndarray], np.ndarray], two_only: bool = False
+    ) -> np.ndarray:
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=[np.float32, np.float64], reset=False)
+        classifier = replace(self.classifier_, two_only=two_only)
+
+        def part(rows: slice) -> np.ndarray:
+            return finish(classifier.distances(as_image(X[rows])))
+
+        first, *others = classifier.strips(len(X))
+        if not others:
+            return part(first)
+        with ThreadPoolExecutor(cpu_count()) as pool:
+            return np.concatenate(list(pool.map(part, [first, *others])))
+
+
+class ConformalSRNG(SRNG):
+    """SRNG with conformal p-values. Columns are in the order of `classes_`.
+
+    `fit` calibrates on held-out folds of whole groups and then trains on everything, which holds
+    approximately. `calibrate` on exchangeable data that `fit` has not seen gives the exact guarantee.
+
+    Parameters
+    ----------
+    nonconformity : "capped", or "ratio" for the classic score, which cannot tell strange from ambiguous.
+    per_class : calibrate each class on its own samples (Mondrian).
+
+    The others are those of `SRNG`.
+    """
+
+    def __init__(
+        self,
+        metric: str = Settings.metric,
+        *,
+        nonconformity: str = "capped",
+        per_class: bool = False,
+        prototypes_per_class: int | None = None,
+        rank: int = Settings.rank,
+        noise: float = Settings.noise,
+        beta: float = Settings.beta,
+        gamma: float = Settings.gamma,
+        steps: int | None = None,
+        wavelengths: ArrayLike | None = None,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(
+            metric,
+            prototypes_per_class=prototypes_per_class,
+            rank=rank,
+            noise=noise,
+            beta=beta,
+            gamma=gamma,
+            steps=steps,
+            wavelengths=wavelengths,
+            random_state=random_state,
+        )
+        self.nonconformity = nonconformity
+        self.per_class = per_class
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Samples of one group, such as a field's pixels, never calibrate each other."""
+        if self.nonconformity not in ("capped", "ratio"):
+            raise InputError(f"nonconformity is 'capped' or 'ratio', not {self.nonconformity!r}.")
+        distances, labels, weights = self._fit(X, y, groups, hold_out=True)
+        self.cap_ = cap_for(distances, weights) if self.nonconformity == "capped" else np.inf
+        return self._calibrate(distances, labels, weights)
+
+    def calibrate(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Replace the calibration with that of held-out samples. The prototypes and the cap stay."""
+        distances, y = self.distances(X).T, np.ravel(y)
+        check_consistent_length(distances.T, y)
+        if unknown := set(y.tolist()) - set(self.classes_.tolist()):
+            raise InputError(f"y has classes that fit did not see: {listing(unknown)}. Leave them out.")
+        return self._calibrate(distances, np.searchsorted(self.classes_, y), np.ones(len(y)))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The class with the largest p-value, and the nearer on a tie."""
+        if not self.per_class:
+            return super().predict(X)
+        chosen = self._from_distances(X, lambda d: np.lexsort((d, -self.calibration_.p_values(d)), axis=0)[0])
+        return self.classes_[chosen]
+
+    def p_values(self, X: ArrayLike) -> np.ndarray:
+        return self._from_distances(X, lambda distances: self.calibration_.p_values(distances).T)
+
+    def predict_set(self, X: ArrayLike, level: float = 0.9) -> np.ndarray:
+        """(samples, classes), True for the classes in a set that holds the truth `level` of the time."""
+        check_is_fitted(self)
+        self.calibration_.check_level(level)
+        return in_set(self.p_values(X), level)
+
+    def _calibrate(self, distances: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Self:
+        calibration = Calibration.of(distances, labels, weights, self.cap_, self.per_class)
+        calibration.check_classes(self.classes_.tolist())
+        self.calibration_ = calibration
+        return self

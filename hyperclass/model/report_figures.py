@@ -1,0 +1,140 @@
+"""Held-out examples to a report."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from ..classifier.folds import deal
+from ..conformal.calibration import Calibration, in_set, scores, scores_needed
+from ..conformal.held_out import HeldOut
+from ..core.errors import listing, warn
+from ..core.results import Thresholds
+from .learning import Learned, Unseen
+from .report import Report
+from .sample_values import Examples
+
+LEVELS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.99)
+FEW_GROUPS, FEW_PIXELS = 3, 5
+SUSPECT_SHARE = 0.7  # of a feature's pixels that are mapped as one other class
+
+
+def report(
+    legend: Mapping[int, str],
+    examples: Examples,
+    learned: Learned,
+    unseen: Unseen,
+    calibration: Calibration,
+    held: HeldOut,
+    thresholds: Thresholds,
+    split: str,
+    notes: list[str],
+) -> Report:
+    codes = pd.Index(list(legend), name="code")
+    p_values = _crossed_p_values(unseen, calibration)
+    own = p_values[unseen.column("label"), np.arange(len(held.true))]
+
+    def by_class(key: np.ndarray, chosen: np.ndarray) -> pd.Series:
+        weights = pd.Series(held.weights)
+        return ((weights * chosen).groupby(key).sum() / weights.groupby(key).sum()).reindex(codes)
+
+    counts = examples.table.groupby("code")["group"].agg(pixels="size", groups="nunique")
+    classes = pd.DataFrame({"name": pd.Series(legend), **counts}, codes).assign(
+        precision=by_class(held.mapped, ~held.wrong),
+        recall=by_class(held.true, ~held.wrong),
+        coverage=by_class(held.true, in_set(own, 0.9)),
+    )
+    confusion = pd.crosstab(held.true, held.mapped, held.weights / held.weights.mean(), aggfunc="sum")
+    confusion = confusion.reindex(index=codes, columns=codes).fillna(0).round().astype(int)
+    coverage = [
+        (level, held.share(in_set(own, level)), held.share(in_set(p_values, level).sum(axis=0)))
+        for level in LEVELS
+        if len(own) >= scores_needed(level)
+    ]
+    bands = pd.DataFrame(
+        {
+            "band": [band.label for band in examples.bands],
+            "wavelength": examples.bands.column("wavelength"),
+            "relevance": learned.recogniser.classifier.relevances,
+        }
+    )
+    return Report(
+        accuracy=held.share(~held.wrong),
+        mean_class_accuracy=float(classes["recall"].mean()),
+        split=split,
+        classes=classes,
+        confusion=confusion.rename_axis(index="true", columns="mapped"),
+        coverage=pd.DataFrame(coverage, columns=["level", "observed", "set_size"]),
+        tradeoff=_tradeoff(held, thresholds),
+        bands=bands.sort_values("relevance", ascending=False, kind="stable", ignore_index=True),
+        suspects=_suspects(learned.unseen, legend, calibration.cap),
+        notes=[*notes, *_class_notes(classes, learned.cut)],
+    )
+
+
+def _crossed_p_values(unseen: Unseen, calibration: Calibration) -> np.ndarray:
+    """Each group's p-values from other groups' scores. From their own, coverage would always look perfect."""
+    labels, weights = unseen.column("label"), unseen.column("weight")
+    folds = deal(labels, unseen.column("group"))
+    p_values = np.empty(unseen.distances.shape)
+    for fold in np.unique(folds):
+        others = Calibration.of(
+            unseen.distances, labels, weights * (folds != fold), calibration.cap, calibration.per_class
+        )
+        p_values[:, folds == fold] = others.p_values(np.ascontiguousarray(unseen.distances[:, folds == fold]))
+    return p_values
+
+
+def _tradeoff(held: HeldOut, thresholds: Thresholds) -> pd.DataFrame:
+    credible = ~thresholds.unknown(held.credibility)
+    rows = []
+    for level in np.unique([0, *held.quantiles(held.confidence, np.linspace(0.025, 0.95, 38))]):
+        kept = credible & (held.confidence >= level)
+        if kept.any():
+            rows.append((level, held.share(kept), held.share(kept & ~held.wrong) / held.share(kept)))
+    return pd.DataFrame(rows, columns=["min_confidence", "kept", "accuracy"])
+
+
+def _suspects(unseen: Unseen, legend: Mapping[int, str], cap: float) -> pd.DataFrame:
+    """Features that, held out, are mostly mapped as one other class, and fit it as its own members do."""
+    names = np.array(list(legend.values()), object)
+    all_scores, labels = scores(unseen.distances, cap), unseen.column("label")
+    own, best = all_scores[labels, np.arange(len(labels))], all_scores.min(axis=0, initial=np.inf)
+    table = unseen.table.assign(mapped=unseen.distances.argmin(axis=0), contrast=own / best, best=best)
+    feature = ["source", "feature", "label"]
+    table["pixels"] = table.groupby(feature)["label"].transform("size")
+    found = table[table["mapped"] != labels].groupby([*feature, "mapped"], as_index=False)
+    found = found.agg(
+        count=("pixels", "size"),
+        pixels=("pixels", "first"),
+        contrast=("contrast", "median"),
+        best=("best", "median"),
+    )
+    found["share"] = found["count"] / found["pixels"]
+    found = found[(found["share"] >= SUSPECT_SHARE) & (found["contrast"] > 2) & (found["best"] < 1)]
+    found = found.sort_values("contrast", ascending=False, kind="stable", ignore_index=True)
+    found = found.assign(
+        label=names[found["label"]], looks_like=names[found["mapped"]], source=found["source"] + 1
+    )
+    columns = ["feature", "label", "looks_like", "share", "pixels"]
+    return found[["source", *columns] if table["source"].any() else columns]
+
+
+def _class_notes(classes: pd.DataFrame, cut: list[int]) -> list[str]:
+    def counted(chosen: pd.Series, column: str) -> str:
+        return listing(
+            f"{name} ({count})" for name, count in classes.loc[chosen, ["name", column]].to_numpy()
+        )
+
+    notes = []
+    if tiny := counted(classes["pixels"] < FEW_PIXELS, "pixels"):
+        notes.append(f"Too few samples to learn a class well: {tiny}. Label more of each.")
+        warn(notes[-1])
+    if few := counted(classes["groups"] < FEW_GROUPS, "groups"):
+        notes.append(f"Too few separate groups to judge a class by: {few}. Label more places of each.")
+    if cut:
+        notes.append(
+            f"The one group of {listing(classes['name'][cut])} was cut in two to be held out, "
+            "which flatters the figures."
+        )
+    return notes

@@ -1,0 +1,47 @@
+"""Fit a model to the scene in hand: the same bands, on the same scale."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import xarray as xr
+
+from ..classifier.projection import Coding, Projection
+from ..classifier.recogniser import Recogniser
+from ..core.bands import Bands, match
+from ..geo.grid import Grid
+from ..scenes.scene import name_of
+from .trained import Model
+from .value_range import check_scale, fits
+
+
+def recogniser_for(scene: xr.DataArray, model: Model) -> tuple[Recogniser, list[int]]:
+    """The model's recogniser for this scene's bands, and the indices of those that it takes."""
+    offered = Bands.of(scene)
+    trained_here = len(offered) == len(model.bands) + len(model.dropped) and set(model.bands) <= set(offered)
+    trained_here &= any(location.grid == Grid.of(scene) for location in model.locations)
+    indices, weights = match(model.bands, offered, source=name_of(scene), quiet=trained_here)
+    resampling = None if weights is None else Projection(np.zeros(len(indices)), weights)
+    return replace(model.recogniser, resampling=resampling), indices
+
+
+@dataclass
+class ScaleCheck:
+    """The verdict is always the whole scene's: a block of cloud or water alone proves nothing."""
+
+    scene: xr.DataArray
+    indices: list[int]
+    trained: tuple[float, float]
+    passed: bool = False
+
+    def run(self) -> None:
+        if not self.passed:
+            check_scale(self.scene, self.indices, self.trained)
+            self.passed = True
+
+    def run_if_odd(self, block: np.ndarray, coding: Coding) -> None:
+        """For a scene that is the user's own Dask graph, which must not be computed before they ask."""
+        stored = block[:, :: -(-block.shape[1] // 16), :: -(-block.shape[2] // 16)].reshape(len(block), -1).T
+        if not fits(
+            np.where(stored == coding.nodata, np.nan, stored * coding.scale + coding.offset), self.trained
+        ):
+            self.run()

@@ -1,0 +1,45 @@
+"""Cut a scene into chunks that suit its file, in bounded memory."""
+
+from ..geo.cube import CubeReader
+from ..geo.readers.arrays import DaskReader
+
+USUAL_BYTES = 32 * 2**20  # up to here, the allocator reuses memory instead of asking the system for more
+MOST_BYTES = 150 * 2**20  # worth spending so that a compressed block is not decoded twice
+RESULT_BYTES = 16  # what classifying adds to each pixel
+TILE = 256  # maps are written in tiles that are multiples of this
+
+
+def chunk_shape(values: CubeReader, halo: int = 0) -> tuple[int, int]:
+    cube, encoding = values.cube, values.encoding
+    if cube.chunks:
+        return cube.chunks
+    _, height, width = values.shape
+    per_band = encoding.stored_dtype.itemsize + (8 if encoding.dated else 0)
+    pixel_bytes = len(encoding.stored_bands) * per_band + RESULT_BYTES
+    usual, most = USUAL_BYTES // pixel_bytes, MOST_BYTES // pixel_bytes
+
+    rows, cols = values.block
+    if not values.compressed:
+        most = usual
+        rows = 1 if cols >= width else rows
+        if halo:  # thin strips would be mostly halo
+            rows = cols = TILE // 2
+    elif encoding.dated:
+        usual = most  # each chunk opens many files
+    elif halo or cube.window[0].start % rows or cube.window[1].start % cols:
+        usual = most // 2  # chunks straddle blocks, and large ones straddle fewer
+    rows, cols = min(rows, height), min(cols, width)
+    if isinstance(cube.reader, DaskReader) and rows * cols <= most:
+        return rows, cols
+
+    while rows * cols > most:
+        rows, cols = (-(-rows // 2), cols) if rows > 1 else (rows, -(-cols // 2))
+    while rows < height or cols < width:
+        wider = cols < width and (cols <= rows or rows == height)
+        larger = (rows, min(2 * cols, width)) if wider else (min(2 * rows, height), cols)
+        if larger[0] * larger[1] > usual:
+            break
+        rows, cols = larger
+    if TILE < rows < height and values.block[0] <= TILE // 8:
+        rows -= rows % TILE  # little is read twice for the sake of whole tiles
+    return rows, cols

@@ -1,0 +1,118 @@
+"""A cube as Dask and xarray see it, and the way back."""
+
+import uuid
+from collections.abc import Sequence
+from itertools import accumulate, pairwise, product
+from typing import Any, NamedTuple
+
+import dask.array as da
+import numpy as np
+import xarray as xr
+from dask.array.overlap import ensure_minimum_chunksize, overlap
+
+from ..geo.cube import FLOAT, Cube, CubeReader, Encoding
+from ..geo.readers.arrays import DaskReader
+from .chunks import chunk_shape
+
+DIMS = ("band", "y", "x")
+_KEY = "hyperclass_cube"
+_DECODING = {"_FillValue", "missing_value", "nodata", "scale_factor", "add_offset"}
+
+
+Cores = tuple[tuple[Any, ...], ...]  # the heights and the widths of the chunks, without halos
+
+
+class Encoded(NamedTuple):
+    """A value is `float32(stored) * scale + offset`, and missing if stored as `nodata` or not finite."""
+
+    values: da.Array  # (band, y, x) in the stored dtype, with all bands in one chunk
+    scale: np.ndarray
+    offset: np.ndarray
+    nodata: np.ndarray
+    cores: Cores
+
+
+def encode(cube: Cube, indices: Sequence[int] | None = None, halo: int = 0) -> Encoded:
+    values = CubeReader(cube, indices)
+    array, cores = _array(values, decoded=False, halo=halo)
+    scale, offset, nodata = values.encoding.rule
+    return Encoded(array, scale, offset, nodata, cores)
+
+
+def to_scene(cube: Cube) -> xr.DataArray:
+    array, _ = _array(CubeReader(cube), decoded=True)
+    attrs = {"units": cube.facts.units} if cube.facts.units else {}
+    scene = xr.DataArray(array, cube.bands.coords() | cube.grid.coords(), DIMS, attrs=attrs)
+    scene.name = None
+    scene.encoding = {"grid_mapping": "spatial_ref", _KEY: (array.name, cube)}
+    return scene
+
+
+def cube_behind(scene: object) -> Cube | None:
+    """The cube that gives this array's values. Any change to them gives a Dask array another name."""
+    if not isinstance(scene, xr.DataArray) or scene.dims != DIMS or scene.chunks is None:
+        return None
+    name, cube = scene.encoding.get(_KEY, (None, None))
+    redefined = any(scene.attrs[key] == scene.attrs[key] for key in _DECODING.intersection(scene.attrs))
+    return cube if scene.data.name == name and not redefined else None
+
+
+def _array(values: CubeReader, *, decoded: bool, halo: int = 0) -> tuple[da.Array, Cores]:
+    name, shape = f"scene-{uuid.uuid4().hex}", chunk_shape(values, halo)
+    meta = np.empty((0, 0, 0), FLOAT if decoded else values.dtype)
+    if isinstance(values.cube.reader, DaskReader):
+        return _extended(_from_graph(values, shape, decoded, name, meta), halo)
+    cores = da.core.normalize_chunks(shape, values.shape[1:])
+    down, across = (
+        [
+            slice(max(start - halo, 0), min(stop + halo, sum(sizes)), 1)
+            for start, stop in pairwise([0, *accumulate(sizes)])
+        ]
+        for sizes in cores
+    )
+    reader = f"reader-{name}"  # a key of its own, so that it travels to a cluster once
+    windows = product(enumerate(down), enumerate(across))
+    graph: dict = {(name, 0, i, j): (_read, reader, decoded, rows, cols) for (i, rows), (j, cols) in windows}
+    chunks = values.shape[:1], *(tuple(span.stop - span.start for span in spans) for spans in (down, across))
+    return da.Array(graph | {reader: values}, name, chunks, meta=meta), cores
+
+
+def _read(values: CubeReader, decoded: bool, rows: slice, cols: slice) -> np.ndarray:
+    block = values.whole(rows, cols)
+    return values.encoding.decode(block) if decoded else block
+
+
+def _from_graph(
+    values: CubeReader, shape: tuple[int, int], decoded: bool, name: str, meta: np.ndarray
+) -> da.Array:
+    cube, encoding = values.cube, values.encoding
+    assert isinstance(cube.reader, DaskReader)
+    stored = cube.reader.array[:, *cube.window]
+    if encoding.stored_bands != list(range(len(stored))):
+        stored = stored[encoding.stored_bands]
+    stored = stored.rechunk((-1, *shape))
+    if not (decoded or encoding.masks or encoding.dated):
+        return stored
+    corner, chunks = (cube.window[0].start, cube.window[1].start), (values.shape[:1], *stored.chunks[1:])
+    return stored.map_blocks(_finish, encoding, corner, decoded, name=name, chunks=chunks, meta=meta)
+
+
+def _finish(
+    block: np.ndarray, encoding: Encoding, corner: tuple[int, int], decoded: bool, block_info: Any = None
+) -> np.ndarray:
+    location = block_info[0]["array-location"][1:]
+    rows, cols = (slice(start + by, stop + by, 1) for (start, stop), by in zip(location, corner, strict=True))
+    block = block.view()
+    block.flags.writeable = False  # other tasks may share it
+    values = encoding.encode(lambda: block, rows, cols)
+    return encoding.decode(values) if decoded else values
+
+
+def _extended(array: da.Array, halo: int) -> tuple[da.Array, Cores]:
+    if not halo:
+        return array, array.chunks[1:]
+    depths = {axis: min(halo, array.shape[axis]) for axis in (1, 2)}
+    array = array.rechunk(
+        {axis: ensure_minimum_chunksize(depth, array.chunks[axis]) for axis, depth in depths.items()}
+    )
+    return overlap(array, {0: 0} | depths, "none"), array.chunks[1:]

@@ -1,0 +1,203 @@
+"""The way in for every scene."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..core.bands import Bands
+from ..core.errors import InputError
+from ..core.provenance import NARROWING_OPTIONS, Origin, narrowed, record
+from ..core.wavelengths import with_wavelengths
+from ..geo import paths
+from ..geo.cube import Cube
+from ..geo.grid import Grid
+from ..geo.rasters import check_count
+from ..geo.readers.arrays import DaskReader
+from .aoi import clip, hide
+from .band_selection import items, select, spelt_out
+from .dask_arrays import Encoded, cube_behind, encode, to_scene
+from .sources import open_all, resolve
+from .stacks import by_date, stack
+
+
+def open_scene(
+    source: Any,
+    *,
+    bands: Any = None,
+    aoi: Any = None,
+    mask: Any = None,
+    keep_clouds: bool = False,
+    scale: float | Sequence[float] | str | None = None,
+    offset: float | Sequence[float] | str | None = None,
+    nodata: float | None = None,
+    wavelengths: Sequence[float] | str | None = None,
+    dates: Sequence[Any] | str | bool | None = None,
+    chunks: int | tuple[int, int] | None = None,
+) -> xr.DataArray:
+    """Open a scene as a lazy float32 array (band, y, x) in physical units, NaN where there is no data.
+
+    Parameters
+    ----------
+    source
+        A raster's path or URL; a product's folder, archive or metadata file; a netCDF file or Zarr store;
+        a list, glob or folder of band files or of dates; or any xarray object with `y` and `x`.
+        A NumPy array is read as (band, y, x).
+    bands
+        Numbers (from 1), names and ranges, as a list or as text: `[1, 2, 3]`, `"1-5,7"`, `"B04,B08"`,
+        `"red,nir"`, `"400-900nm"`, `slice(400, 900)` or `[(400, 450), (2000, 2020)]`, both in nm.
+        By default, all but those that the product marks as bad.
+    aoi
+        The area of interest: a polygon file, GeoDataFrame or Shapely polygon, or a box
+        `(west, south, east, north)` that may end with its CRS. Pixels outside it have no data.
+    mask
+        Pixels to leave out: those inside polygons, or where a raster or an array is true or non-zero.
+    keep_clouds
+        Ignore the product's own cloud mask.
+    scale, offset
+        Physical value = stored value * scale + offset. One for all bands or one for each, in place of
+        what the file says.
+    nodata
+        The stored value that means no data, in place of what the file says.
+    wavelengths
+        The centre of each band, in nm.
+    dates
+        One date for each source, where neither metadata nor file names give them. True stacks the sources
+        as evenly spaced dates in the order given; False joins them as bands. Gaps are filled along time.
+    chunks
+        Rows and columns of a chunk. By default they suit the file.
+    """
+    given = {"bands": bands, "aoi": aoi, "mask": mask, "keep_clouds": keep_clouds or None, "scale": scale}
+    given |= {"offset": offset, "nodata": nodata, "wavelengths": wavelengths, "dates": dates}
+    options = {name: value for name, value in given.items() if value is not None}
+    cube = _unaltered(source) if set(options) <= NARROWING_OPTIONS else None
+    if cube and not options and chunks is None:
+        return source
+    if cube:
+        options = _with_bands_of(cube, options)
+        cube, origin = select(cube, options.get("bands")), narrowed(cube.facts.origin, options)
+    else:
+        sources = resolve(source)
+        cube, options = _assemble(sources, options)
+        files = [paths.on_disk(file) for file in (*sources, *cube.facts.files) if isinstance(file, str)]
+        on_file = all(isinstance(item, str) for item in sources)
+        origin = record(sources, _as_text(options), files) if on_file else None
+    check_count(len(cube.channels), cube.facts.name)
+    if mask is not None:
+        cube = hide(cube, mask)
+    if aoi is not None:
+        cube = clip(cube, aoi)
+    if chunks is not None:
+        cube = replace(cube, chunks=_chunk_shape(chunks))
+    return to_scene(cube.knowing(origin=origin))
+
+
+def cube_of(scene: Any) -> Cube:
+    cube = _unaltered(scene) or cube_behind(open_scene(scene))
+    assert cube is not None
+    return cube
+
+
+def encoded(scene: Any, indices: Sequence[int] | None = None, halo: int = 0) -> Encoded:
+    """The bands at `indices` as they are stored, which is quicker to classify than physical values.
+
+    With a `halo`, each block reaches that many pixels further on every side, as far as the scene does.
+    """
+    return encode(cube_of(scene), indices, halo)
+
+
+def name_of(scene: Any) -> str:
+    """What to call the scene in a message."""
+    return cube_of(scene).facts.name
+
+
+def is_foreign(scene: Any) -> bool:
+    """Whether reading the scene means running a Dask graph of the user's."""
+    return isinstance(cube_of(scene).reader, DaskReader)
+
+
+def origin(scene: Any) -> Origin | None:
+    """How to open the scene again; None if it was altered, or exists only in memory."""
+    return cube_of(scene).facts.origin
+
+
+def file_band(scene: Any, index: int) -> tuple[str, int] | None:
+    """The file and band number in which GDAL finds a band's stored values, if there is a lasting one."""
+    cube = cube_of(scene)
+    file = cube.channels[index].file
+    return (
+        file
+        if file and cube.facts.origin and not cube.bands.dates and not paths.is_unpacked(file[0])
+        else None
+    )
+
+
+def _unaltered(scene: Any) -> Cube | None:
+    cube = cube_behind(scene)
+    if cube and Bands.of(scene) == cube.bands and Grid.of(scene) == cube.grid:
+        return cube if scene.attrs.get("units", "") == cube.facts.units else None
+    return None
+
+
+def _assemble(sources: list, options: dict[str, Any]) -> tuple[Cube, dict[str, Any]]:
+    cubes = [[_masked(cube, options) for cube in source] for source in open_all(sources)]
+    dated = by_date(cubes, options.get("dates"))
+    options = _with_bands_of(next(iter(dated.values())), options)
+    selected = {date: select(_described(cube, options), options.get("bands")) for date, cube in dated.items()}
+    return stack(selected), options
+
+
+def _with_bands_of(cube: Cube, options: dict[str, Any]) -> dict[str, Any]:
+    return options | {"bands": spelt_out(options["bands"], cube.bands)} if "bands" in options else options
+
+
+def _masked(cube: Cube, options: dict[str, Any]) -> Cube:
+    if "nodata" in options:
+        cube = cube.with_channels(nodata=_numbers(options, "nodata", 1)[0])
+    if "keep_clouds" in options:
+        return replace(cube, clouds=(), masks=cube.masks + cube.if_clouds_kept)
+    return cube.noting("Clouds are masked.") if cube.clouds else cube
+
+
+def _described(cube: Cube, options: dict[str, Any]) -> Cube:
+    count = len(cube.channels)
+    for name in ("scale", "offset"):
+        if name in options:
+            values = _numbers(options, name, 1, count)
+            if not np.isfinite(values).all() or (name == "scale" and not all(values)):
+                raise InputError(f"A {name} of {options[name]} would erase the scene. Give another.")
+            cube = cube.with_channels(**{name: values if len(values) > 1 else values[0]})
+    if "wavelengths" in options:
+        centres = _numbers(options, "wavelengths", count)
+        cube = with_wavelengths(cube, centres, unit="nm" if max(centres) >= 100 else None)
+    return cube
+
+
+def _numbers(options: dict[str, Any], name: str, *counts: int) -> list[float]:
+    try:
+        values = [float(item) for item in items(options[name])]
+    except (TypeError, ValueError) as error:
+        raise InputError(f"`{name}` must be numbers, but is {options[name]}.") from error
+    if len(values) not in counts:
+        needed = " or ".join(map(str, dict.fromkeys(counts)))
+        raise InputError(f"`{name}` has {len(values)} values, but the scene needs {needed}.")
+    return values
+
+
+def _as_text(options: dict[str, Any]) -> dict[str, Any]:
+    """Dates in the form that JSON can hold and `open_scene` takes too."""
+    options = dict(options)
+    if not isinstance(options.get("dates", True), bool):
+        options["dates"] = [str(date) for date in items(options["dates"])]
+    return options
+
+
+def _chunk_shape(chunks: Any) -> tuple[int, int]:
+    sizes: list = (
+        [chunks.get("y"), chunks.get("x")] if isinstance(chunks, dict) else np.ravel(chunks).tolist()
+    )
+    if len(sizes) not in (1, 2) or not all(isinstance(size, int) and size > 0 for size in sizes):
+        raise InputError(f"`chunks` is a number of pixels, or rows and columns, but is {chunks}.")
+    return sizes[0], sizes[-1]

@@ -1,0 +1,97 @@
+"""The steps that sensors share."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from ...core.bands import Band
+from ...core.errors import InputError, listing, warn
+from ...core.wavelengths import with_wavelengths
+from ...geo import paths
+from ...geo.cube import Channel, Cube, CubeReader, Facts
+from ...geo.grid import Grid
+from ...geo.masks import Flags
+from ...geo.rasters import check_count, open_raster, quality_layer
+from ...geo.readers.base import Reader
+from ...geo.regridding import join, placed
+
+WATER_VAPOUR = ((1340, 1445), (1790, 1955))  # nm
+
+
+def reflectance(reader: Reader, grid: Grid, path: str, sensor: str, centres: Any, widths: Any = ()) -> Cube:
+    """A cube of numbered bands from one of the shared readers."""
+    check_count(reader.shape[0], path)
+    if len(centres) != reader.shape[0]:
+        raise ValueError(f"{len(centres)} wavelengths for {reader.shape[0]} bands")
+    channels = tuple(Channel(index, Band(index + 1)) for index in range(reader.shape[0]))
+    cube = Cube(reader, grid, channels, Facts(paths.shown(path), sensor, "reflectance", files=(path,)))
+    return with_wavelengths(cube, centres, widths)
+
+
+def band(path: str, description: Band, scale: float, offset: float) -> Cube:
+    """A band file of whole numbers with 0 as fill. One that the user has rescaled is left as it is."""
+    cube = open_raster(path).pick([0]).with_channels(band=description)
+    if cube.reader.dtype.kind == "f":
+        return cube
+    if np.isnan(cube.channels[0].nodata):
+        cube = cube.with_channels(nodata=0)
+    return cube if scale == 1 else cube.with_channels(scale=scale, offset=offset).knowing(units="reflectance")
+
+
+def joined_bands(cubes: Sequence[Cube], where: str, others: Sequence[str] = ()) -> Cube:
+    """`others` are files that the user listed, but that are no bands."""
+    if not cubes:
+        raise InputError(f"{paths.shown(where)} has no band files with it. Download the whole product.")
+    if others:
+        warn(f"These files are not reflectance, and were left out: {listing(map(paths.name, others), 4)}.")
+    return join(cubes).knowing(name=paths.shown(where))
+
+
+def with_quality(
+    cube: Cube, path: str | None, clouds: dict[str, Any], fill: dict[str, Any] | None = None
+) -> Cube:
+    """Mask by a raster of codes. `clouds` are the arguments of Flags; `fill` those if clouds are kept."""
+    if path is None:
+        return cube.noting("No cloud mask was found with it, so clouds are not masked.")
+    layer = CubeReader(placed(quality_layer(path), cube.frame))
+    return replace(
+        cube,
+        clouds=(*cube.clouds, Flags(layer, **clouds)),
+        if_clouds_kept=(Flags(layer, **fill),) if fill else (),
+    ).knowing(files=(*cube.facts.files, path))
+
+
+def beside(path: str, product: str, ending: str) -> str | None:
+    """The product's file, in the same folder, whose name ends in this pattern."""
+    return paths.find(paths.parent(path), re.escape(product) + ending)
+
+
+def numbers(elements: Sequence[Element], tag: str) -> list[float]:
+    if None in (texts := [element.findtext(tag) for element in elements]):
+        raise KeyError(tag)
+    return [float(str(text)) for text in texts]
+
+
+def dlr_product(path: str, sensor: str, bands: str, tags: Sequence[str]) -> Cube | None:
+    """A DLR pair of metadata and image. `tags` name each band's centre, width, gain and offset."""
+    product = paths.name(path).rpartition("-")[0]
+    metadata = beside(path, product, r"-METADATA\.XML")
+    image = beside(path, product, r"-SPECTRAL_IMAGE(_COG)?\.(TIFF?|BSQ|BIL|BIP|JP2)")
+    if metadata is None:
+        warn(f"{paths.shown(path)} lacks its METADATA.XML, which holds the wavelengths and the scaling.")
+        return None
+    if image is None:
+        raise InputError(f"{paths.shown(path)} has no SPECTRAL_IMAGE with it. Download the whole product.")
+    root, cube = paths.read_xml(metadata), open_raster(image)
+    centres, widths, gains, offsets = (numbers(root.findall(bands), tag) for tag in tags)
+    if len(centres) != len(cube.channels):
+        raise ValueError(f"{len(centres)} wavelengths for {len(cube.channels)} bands")
+    cube = with_wavelengths(cube, centres, widths).with_channels(scale=gains, offset=offsets)
+    if np.isnan(cube.channels[0].nodata):
+        cube = cube.with_channels(nodata=float(root.findtext(".//backgroundValue", "-32768")))
+    date = root.findtext(".//startTime", "")[:10]
+    return cube.knowing(kind=sensor, units="reflectance", date=date, files=(*cube.facts.files, metadata))
