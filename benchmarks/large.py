@@ -25,7 +25,7 @@ def source(bands):
         scene = hc.open_scene(DATA / "north_carolina/B*.tif")
         samples = read_labels(DATA / "north_carolina/polygons.gpkg", Grid.of(scene))
         labels = np.zeros(scene.shape[1:], int)
-        labels[samples.rows, samples.cols] = samples.codes
+        labels[samples["row"], samples["col"]] = samples["code"]
         inner = np.s_[60:380, 70:420]  # where every band has data
         return scene.values[:, *inner].astype("int16"), labels[inner]
     values = hc.open_scene(DATA / "indian_pines/scene.tif").values.astype("int16")

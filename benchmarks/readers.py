@@ -21,7 +21,7 @@ from dask.system import CPU_COUNT
 from rasterio.windows import Window
 
 import hyperclass as hc
-from hyperclass.scenes.scene import encoded, origin
+from hyperclass.scenes.scene import encoded, provenance_of
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
@@ -187,7 +187,9 @@ def bare_reader(source):
     if isinstance(source, xr.DataArray):
         lazy = source.data if source.chunks else source.chunk(y=256).data
         return lazy.map_blocks(lambda block: block[:1, :1, :1].copy()).compute
-    files = [file for file in origin(source).files if Path(file).suffix.lower() not in (".hdr", ".xml")]
+    files = [
+        file for file in provenance_of(source).files if Path(file).suffix.lower() not in (".hdr", ".xml")
+    ]
     files = [file for file in files if Path(file).is_file() or file.endswith(".zarr")]
     files = [file for file in files if file.endswith(".vrt")] or files
     return lambda: [read_file(file) for file in files]
@@ -206,7 +208,7 @@ def best(work):
 def measure(source, folder):
     scene = hc.open_scene(source)
     stored = encoded(scene)
-    rule = {"scale": stored.scale, "offset": stored.offset, "nodata": stored.nodata[0]}
+    rule = stored.coding._asdict() | {"nodata": stored.coding.nodata[0]}
     pixels = xr.DataArray(stored.values.compute(), scene.coords, scene.dims, attrs=scene.attrs)
     in_memory = hc.open_scene(pixels.drop_vars("date", errors="ignore"), **rule)
     with rasterio.open(ROOT / "data/indian_pines/labels.tif") as file:

@@ -22,6 +22,7 @@ from threadpoolctl import threadpool_limits
 
 import hyperclass as hc
 from hyperclass.classifier.recogniser import Recogniser
+from hyperclass.classifier.transforms import Transforms
 
 
 class ClassAndProbability(RegressorMixin, BaseEstimator):
@@ -94,7 +95,7 @@ def kernels():
         every = hc.SRNG(metric, prototypes_per_class=8, random_state=0).fit(X, y).classifier_
 
         def rate(classifier):
-            strips = Recogniser(classifier, normalise=False).distances_by_strip
+            strips = Recogniser(classifier, Transforms()).distances_by_strip
             return pixels[0].size / 1e6 / large.best_time(lambda: list(strips(pixels, None)))
 
         rows[metric] = len(every.prototypes), rate(replace(every, two_only=True)), rate(every)

@@ -9,12 +9,12 @@ from .maps.map_reader import open_map as open_map
 from .maps.map_writer import write as write
 from .maps.map_writer import write_classes as write_classes
 from .maps.rethresholding import rethreshold as rethreshold
+from .model.calibrated import Model as Model
+from .model.calibrated import load_model as load_model
 from .model.classification import classify as classify
 from .model.estimators import SRNG as SRNG
 from .model.estimators import ConformalSRNG as ConformalSRNG
 from .model.explanation import explain as explain
-from .model.model_file import load_model as load_model
-from .model.trained import Model as Model
 from .model.training import train as train
 from .plot.explorer import explore as explore
 from .plot.report_page import write_report as write_report

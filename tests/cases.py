@@ -51,3 +51,8 @@ def write_raster(path, values, names=(), wavelengths=(), scale=None, **profile):
         if scale:
             dst.scales = [scale] * count
     return path
+
+
+def forgetting(result):
+    """The result as another process would get it, without the model and scene that are in memory."""
+    return result.drop_attrs(deep=False).assign_attrs(hyperclass=result.attrs["hyperclass"])

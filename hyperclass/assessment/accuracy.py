@@ -1,21 +1,20 @@
 """A map's accuracy, and the area of each class, from reference data."""
 
-import os
 from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from ..core.errors import InputError, listing
-from ..labels.label_sources import open_labels
-from ..labels.samples import Notes, Spectra
+from ..core.addresses import paths_among
+from ..core.errors import InputError, Notes, listing
+from ..labels.label_sources import Labels
+from ..model.locations import TrainedPixels
 from .class_map import ClassMap
 from .designs import as_one, by_map_classes, by_own_design
 from .estimates import Strata
 from .findings import Assessment, amount
 from .tally import Tally, tally
-from .training_pixels import TrainedPixels, model_for
 
 
 def assess(
@@ -56,10 +55,8 @@ def assess(
     if sampling not in (None, "stratified", "random"):
         raise InputError(f"sampling is 'stratified' or 'random', not {sampling!r}.")
     classes = ClassMap(map, aoi, legend)
-    labels = open_labels(
-        reference, classes.grid, field=field, layer=layer, crs=crs, min_cover=min_cover, legend=classes.legend
-    )
-    if isinstance(labels, Spectra):
+    labels = Labels(reference, field=field, layer=layer, crs=crs, min_cover=min_cover, legend=classes.legend)
+    if labels.spectra is not None:
         raise InputError("The reference data has no coordinates. Give points, polygons or a label raster.")
     design, notes = labels.design, labels.notes
     if sampling and design and design.kind == "targeted":
@@ -67,8 +64,8 @@ def assess(
             "These points were picked for being uncertain, so they are no random sample. Leave sampling "
             "unset, or draw a validation sample."
         )
-    model = None if include_training else model_for(classes, model)
-    trained = TrainedPixels(model, classes.grid)
+    known = None if include_training else classes.trained_pixels(model)
+    trained = known or TrainedPixels([], classes.grid)
     counted = tally(classes, labels, trained)
     if sampling and counted.widest > 1:
         raise InputError(
@@ -76,7 +73,7 @@ def assess(
             f"{counted.widest}. Leave sampling unset, or draw a validation sample."
         )
     _check(counted, classes, notes)
-    if model is None and classes.result is not None and not include_training:
+    if known is None and classes.result is not None and not include_training:
         notes.append("The map's model was not at hand, so overlap with its training labels was not checked.")
     if trained.unplaced:
         notes.append("Without georeferencing, overlap with the training labels could not be checked.")
@@ -96,8 +93,7 @@ def assess(
             "the figures describe these pixels, not the map. Draw a validation sample with `sample`, or "
             "state the sampling."
         )
-    sources = reference if isinstance(reference, list | tuple) else [reference]
-    inputs = [*classes.files, *(source for source in sources if isinstance(source, str | os.PathLike))]
+    inputs = [*classes.files, *paths_among(reference)]
     return _estimate(cells, strata, counted, sampling, classes.hectares.unit, notes, inputs)
 
 

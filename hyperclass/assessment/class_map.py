@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -16,16 +17,20 @@ from affine import Affine
 from dask.system import CPU_COUNT
 from rasterio.features import geometry_mask
 
+from ..core.addresses import paths_among
 from ..core.errors import InputError, listing, warn
 from ..core.limits import MAX_CLASSES
 from ..core.progress import announce
-from ..core.results import ATTRIBUTE, MapInfo
-from ..geo.grid import Grid
+from ..core.provenance import ATTRIBUTE
+from ..core.results import MapInfo
+from ..geo.areas import area_shapes
+from ..geo.grid import Grid, Window
 from ..geo.hectares import Hectares
-from ..labels.class_rasters import ClassRaster, open_class_raster
-from ..labels.samples import Window
+from ..labels.class_rasters import ClassRaster
 from ..maps.map_reader import is_map, open_map, part_tags
-from ..scenes.aoi import area_shapes
+from ..maps.rethresholding import model_of
+from ..model.calibrated import load_model
+from ..model.locations import TrainedPixels
 
 _SIDE = 1024
 
@@ -51,7 +56,7 @@ class ClassMap:
     def __init__(self, source: Any, aoi: Any = None, legend: Mapping[int, str] | None = None) -> None:
         is_path = isinstance(source, str | os.PathLike)
         self.name = Path(source).name if is_path else "the map"
-        self.files: list[Any] = [source] if is_path else []  # what no output may overwrite
+        self.files = paths_among(source, aoi)  # what no output may overwrite
         self.result: xr.Dataset | None = None
         self.info: MapInfo | None = None
         if isinstance(source, xr.Dataset) or (is_path and is_map(source)):
@@ -62,15 +67,20 @@ class ClassMap:
             self._raster = _open_other(source)
             self.grid = self._raster.grid
             names = self._raster.names | dict(legend or {})
-            names = self._unnamed(zero_is_class=0 in names or self._raster.nodata not in (None, 0)) | names
+            names = self._unnamed(zero_is_class=0 in names or abs(self._raster.nodata) > 0) | names
         self.legend = dict(sorted((names | dict(legend or {})).items()))
         self.codes = np.array(list(self.legend))
         self.hectares = Hectares(self.grid)
         self.aoi = None if aoi is None else shapely.union_all(area_shapes(aoi, self.grid))
-        if isinstance(aoi, str | os.PathLike):
-            self.files.append(aoi)
         if self.aoi is not None and not self._reaches(tuple(slice(0, size) for size in self.grid.shape)):
             raise InputError(f"The area of interest lies outside {self.name}. Check the area and its CRS.")
+
+    def trained_pixels(self, model: Any) -> TrainedPixels | None:
+        """Of the given model or, without one, of the map's own if that can be found."""
+        if model is None and self.result is not None:
+            with suppress(InputError):
+                model = model_of(self.result)
+        return None if model is None else TrainedPixels(load_model(model).locations, self.grid)
 
     def blocks(
         self, step: str, wanted: Callable[[Window], bool] | None = None, others: Sequence[str] = ()
@@ -143,7 +153,7 @@ def _open_other(source: Any) -> ClassRaster:
     if isinstance(source, xr.DataArray) and ATTRIBUTE in source.attrs and source.squeeze().ndim > 2:
         raise InputError("This array holds a map's bands. Give the map's path, or open it with open_map.")
     if isinstance(source, np.ndarray | xr.DataArray):
-        return open_class_raster(source)
+        return ClassRaster(source)
     if not isinstance(source, str | os.PathLike) or not (path := Path(source).expanduser()).is_file():
         raise InputError(f"There is no map at {source}. Give a map's path, or what classify returned.")
     if part_tags(path, "classes"):
@@ -151,4 +161,4 @@ def _open_other(source: Any) -> ClassRaster:
             f"In {path.name} the rejected pixels are no data, so they count as never mapped. "
             "Give the four-band map to have them counted."
         )
-    return open_class_raster(path)
+    return ClassRaster(path)

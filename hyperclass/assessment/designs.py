@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ..core.errors import listing
-from ..labels.samples import Design, Notes
+from ..core.errors import Notes, listing
+from ..labels.features import Design
 from .estimates import Strata
 from .tally import Tally
 

@@ -1,6 +1,5 @@
 """What the map says of each field or district."""
 
-import os
 from itertools import count
 from typing import Any
 
@@ -9,13 +8,13 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from ..core.addresses import paths_among
 from ..core.errors import InputError, listing, warn
 from ..core.files import PathLike
 from ..geo.coverage import polygon_runs
 from ..geo.geopackage import check_geopackage, layers_of, write_geopackage
-from ..geo.reprojection import in_pixels
-from ..geo.vectors import open_table, read_shapes
-from ..labels.samples import Window
+from ..geo.grid import Window
+from ..geo.vectors import read_shapes
 from .class_map import ClassMap
 
 _LAYER = "parcel_summary"
@@ -34,12 +33,10 @@ def summarise_parcels(
     """
     classes = ClassMap(map)
     if path is not None:
-        path = check_geopackage(path, [*classes.files, *[parcels] * isinstance(parcels, str | os.PathLike)])
+        path = check_geopackage(path, [*classes.files, *paths_among(parcels)])
         if others := set(layers_of(path)) - {_LAYER}:
             raise InputError(f"{path} holds other layers ({listing(sorted(others))}). Choose another name.")
-    shapes = in_pixels(
-        read_shapes(parcels, classes.grid, layer=layer, crs=crs).geometry.to_numpy(), classes.grid
-    )
+    table, shapes = read_shapes(parcels, classes.grid, layer=layer, crs=crs)
     if not (shapely.area(shapes) > 0).any():
         raise InputError("The parcels are points or lines. Give polygons.")
     areas = _areas(classes, shapes)
@@ -48,8 +45,6 @@ def summarise_parcels(
     if not mapped.any():
         raise InputError(f"No parcel lies on the data of {classes.name}. Check that they belong together.")
 
-    table = open_table(parcels, layer)
-    table = table if crs is None or table.crs else table.set_crs(crs)
     if len(empty := table.index[mapped == 0]):
         warn(f"{len(empty)} parcels (ids {listing(empty)}) lie off the map or its data, and have no class.")
     unit, whole = classes.hectares.unit, np.where(mapped > 0, mapped, np.nan)

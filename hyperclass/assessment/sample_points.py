@@ -12,7 +12,6 @@ import pandas as pd
 from ..core.errors import InputError
 from ..core.files import PathLike
 from ..geo.geopackage import check_geopackage, layers_of, write_geopackage
-from ..geo.hectares import centres
 from ..geo.vectors import LEGEND_TAG
 from .class_map import ClassMap
 from .suggestions import suggested_points
@@ -75,7 +74,7 @@ def sample(
         table = suggested_points(classes, size or _SUGGESTED, scene, model, seed)
 
     grid = classes.grid
-    x, y = centres(table.pop("pixel").to_numpy(), grid)
+    x, y = grid.centres(*np.divmod(table.pop("pixel").to_numpy(), grid.width))
     shapes = gpd.points_from_xy(x, y if grid.georeferenced else -y)  # as QGIS draws a bare raster
     points = gpd.GeoDataFrame(table.set_axis(pd.RangeIndex(1, len(table) + 1)), geometry=shapes, crs=grid.crs)
     points.insert(0, "class", pd.Series(None, points.index, object))

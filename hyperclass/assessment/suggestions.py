@@ -14,10 +14,10 @@ from scipy.spatial.distance import cdist
 from ..core.errors import InputError, warn
 from ..geo.grid import Grid
 from ..maps.map_reader import scene_of
+from ..model.locations import TrainedPixels, moved
 from ..scenes.pixels import read_pixels
 from .class_map import Block, ClassMap
 from .stratified_draw import draw
-from .training_pixels import TrainedPixels, model_for, moved
 
 MAX_SUGGESTIONS = 1000
 _CANDIDATES = 1000  # of each kind
@@ -34,7 +34,7 @@ def suggested_points(map: ClassMap, size: int, scene: Any, model: Any, seed: int
             f"Up to {MAX_SUGGESTIONS} points are suggested at once. Label those, then map again."
         )
     scene, thresholds = scene_of(map.result, scene), map.info.thresholds
-    trained = TrainedPixels(model_for(map, model), map.grid)
+    trained = map.trained_pixels(model) or TrainedPixels([], map.grid)
 
     def kind(block: Block) -> np.ndarray:
         return np.where(block.rejected, ~thresholds.unknown(block.others["credibility"]), 2)

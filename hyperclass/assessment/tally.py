@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..labels.overlay import Overlay
+from ..labels.label_sources import Labels
+from ..model.locations import TrainedPixels
 from .class_map import ClassMap
-from .training_pixels import TrainedPixels
 
 _KEYS = ["stratum", "mapped", "rejected", "reference", "trained"]
 
@@ -23,7 +23,8 @@ class Tally:
     widest: int  # the most pixels that one line or polygon labels
 
 
-def tally(map: ClassMap, reference: Overlay, trained: TrainedPixels) -> Tally:
+def tally(map: ClassMap, labels: Labels, trained: TrainedPixels) -> Tally:
+    reference = labels.over(map.grid)
     counts: Counter[tuple] = Counter()
     areas, missed = np.zeros(2 * len(map.codes)), 0
     unmapped = 0.0 if map.aoi is None else float(map.hectares.beyond(np.array([map.aoi]))[0])
@@ -46,7 +47,7 @@ def tally(map: ClassMap, reference: Overlay, trained: TrainedPixels) -> Tally:
             cells = pd.DataFrame(dict(zip(_KEYS, columns, strict=True)))[seen]
             counts.update(cells.value_counts(sort=False).to_dict())
 
-    final, legend, _ = reference.finish(whole=map.aoi is None)
+    final, legend, _ = labels.finish([reference], whole=map.aoi is None)
     cells = pd.DataFrame([(*key, count) for key, count in sorted(counts.items())], columns=[*_KEYS, "count"])
     cells["reference"] = cells["reference"].map(final)
     by_class = pd.DataFrame(areas.reshape(-1, 2), map.codes, ["kept", "rejected"])

@@ -1,4 +1,4 @@
-"""Choose settings on held-out groups, and train with them on everything."""
+"""Choose the number of prototypes on held-out folds, and train with it on everything."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +10,7 @@ from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from ..core.progress import announce
-from .folds import Fold, likeness
+from .folds import Fold, fold_weights
 from .srng import SAMPLES_PER_PROTOTYPE, Settings
 
 CAPACITIES = (16, 5, 40)  # prototypes per class: the usual number, then those that must prove better
@@ -45,7 +45,7 @@ def select(
     seed: int,
 ) -> tuple[Any, Trial]:
     """The final classifier, and the trial of its settings."""
-    weights = likeness(folds, labels)
+    weights = fold_weights(folds, labels)
     total = len(folds) * len(candidates) + 1
 
     def train(rows: np.ndarray, settings: Settings) -> Any:

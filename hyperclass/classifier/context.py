@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .kernels import kernel
+from ..core.coding import Coding
+from .kernels import TINY, kernel
 from .lanes import WIDTH, load, planes, store
-from .metrics import TINY
-from .projection import Coding, unpadded
+from .projection import unpadded
 from .prototypes import Classifier, as_image
 
 PASS = 2**21  # class distances held at a time

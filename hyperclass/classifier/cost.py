@@ -7,72 +7,38 @@ rank among the class's K, and `d_-` the squared distance to the nearest prototyp
     f(x) = 1 / (1 + exp(-beta * x)),                         C = sum over k < K of exp(-k / gamma)
 """
 
+from collections.abc import Callable
+
+import numba
 import numpy as np
 
-from .kernels import kernel
+from .kernels import TINY, kernel
 from .lanes import planes
-from .metrics import TINY, class_distances, slope
 
 NEGLIGIBLE = 1e-4  # ranks that weigh less than this share of the first are skipped
 
 
-@kernel
-def gradient(
-    batch: np.ndarray,
-    labels: np.ndarray,
-    prototypes: np.ndarray,
-    omega: np.ndarray,
-    starts: np.ndarray,
-    matrix: bool,
-    functional: bool,
-    gamma: float,
-    beta: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The gradient of the batch's mean cost, by the prototypes and by `omega`.
-
-    With `matrix`, `omega` is (rank, bands) and the prototypes lie in its projected space.
-    Otherwise it is (1, bands), the logarithm of the factor on each band.
-    """
-    if matrix:
-        by_point, by_prototype = _pulls(batch @ omega.T, labels, prototypes, starts, False, gamma, beta)
-        return by_prototype, by_point.T @ batch
-    factors = np.exp(omega[0])
-    points, weighted = _times(batch, factors), _times(prototypes, factors)
-    by_point, by_prototype = _pulls(points, labels, weighted, starts, functional, gamma, beta)
-    by_omega = np.zeros_like(omega)
-    for rows, by_row in ((points, by_point), (weighted, by_prototype)):
-        for i in range(len(rows)):
-            for k in range(len(factors)):
-                by_omega[0, k] += rows[i, k] * by_row[i, k]
-    return _times(by_prototype, factors), by_omega
-
-
-@kernel
-def _times(rows: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    out = np.empty_like(rows)
-    for i in range(len(rows)):
-        for k in range(len(factors)):
-            out[i, k] = rows[i, k] * factors[k]
-    return out
-
-
-@kernel
-def _pulls(
+@numba.njit(inline="always")  # a kernel that took other kernels as arguments could not be cached
+def cost_gradient(
+    distances_to: Callable,
+    slope: Callable,
     points: np.ndarray,
     labels: np.ndarray,
     prototypes: np.ndarray,
     starts: np.ndarray,
-    functional: bool,
     gamma: float,
     beta: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The gradient by the points and by the prototypes, where distances are measured."""
+    """The gradient of the mean cost by the points and by the prototypes, both in the metric's own space.
+
+    `distances_to` is the metric's distance kernel, and `slope` its derivative by `point - prototype`.
+    """
     count, rank = points.shape
     columns = planes(rank, count)
     for i in range(count):
         for k in range(rank):
             columns[k, i] = points[i, k]
-    distances = class_distances(columns, count, prototypes, np.arange(len(prototypes) + 1), functional, False)
+    distances = distances_to(columns, count, prototypes, np.arange(len(prototypes) + 1), False)
 
     by_point, by_prototype = np.zeros_like(points), np.zeros_like(prototypes)
     direction = np.empty(rank, np.float32)
@@ -81,7 +47,7 @@ def _pulls(
         own = starts[labels[i]], starts[labels[i] + 1]
         for j in range(_by_distance(distances[:, i], own, gamma, beta, involved, by_distance)):
             p, strength = involved[j], by_distance[j] / np.float32(count)
-            slope(points[i], prototypes[p], functional, direction)
+            slope(points[i], prototypes[p], direction)
             for k in range(rank):
                 by_point[i, k] += strength * direction[k]
                 by_prototype[p, k] -= strength * direction[k]
@@ -126,3 +92,36 @@ def _nearest(distances: np.ndarray, first: int, last: int) -> tuple[int, np.floa
         if distances[np.uintp(p)] < least:
             best, least = p, distances[np.uintp(p)]
     return best, least
+
+
+@numba.njit(inline="always")
+def weighted_cost_gradient(
+    distances_to: Callable,
+    slope: Callable,
+    batch: np.ndarray,
+    labels: np.ndarray,
+    prototypes: np.ndarray,
+    omega: np.ndarray,
+    starts: np.ndarray,
+    gamma: float,
+    beta: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The gradient by the prototypes and by `omega` (1, bands), the logarithm of a factor on each band."""
+    factors = np.exp(omega[0])
+    points, weighted = _times(batch, factors), _times(prototypes, factors)
+    by_point, by_prototype = cost_gradient(distances_to, slope, points, labels, weighted, starts, gamma, beta)
+    by_omega = np.zeros_like(omega)
+    for rows, by_row in ((points, by_point), (weighted, by_prototype)):
+        for i in range(len(rows)):
+            for k in range(len(factors)):
+                by_omega[0, k] += rows[i, k] * by_row[i, k]
+    return _times(by_prototype, factors), by_omega
+
+
+@kernel
+def _times(rows: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    out = np.empty_like(rows)
+    for i in range(len(rows)):
+        for k in range(len(factors)):
+            out[i, k] = rows[i, k] * factors[k]
+    return out

@@ -1,18 +1,31 @@
 """Adam on noisy mini-batches, while the neighbourhood shrinks."""
 
+from collections.abc import Callable
+from typing import Any
+
+import numba
 import numpy as np
 
-from .cost import gradient
 from .kernels import kernel
 
 FINAL_GAMMA = 0.01
-# The weight of |Omega - its start|^2 / |its start|^2, added to the cost. Without it, easy classes collapse
-# the metric onto the line between them, and a cloud that lies off that line looks like clear ground.
-ANCHOR = 0.01
+
+_MATRIX, _INDICES = numba.float32[:, ::1], numba.intp[::1]
+_GRADIENT = numba.types.UniTuple(_MATRIX, 2)(
+    _MATRIX, _INDICES, _MATRIX, _MATRIX, _INDICES, *[numba.float64] * 2
+)
+
+
+def descend(gradient: Callable, *arguments: Any) -> None:
+    """Run `_descend`. Taking a metric's gradient by its address lets one cached kernel serve every metric."""
+    _descend.compile((numba.types.FunctionType(_GRADIENT), *map(numba.typeof, arguments)))(
+        gradient, *arguments
+    )
 
 
 @kernel
-def descend(
+def _descend(
+    gradient: Callable,
     samples: np.ndarray,
     labels: np.ndarray,
     batches: np.ndarray,
@@ -20,11 +33,10 @@ def descend(
     prototypes: np.ndarray,
     omega: np.ndarray,
     starts: np.ndarray,
-    matrix: bool,
-    functional: bool,
     gamma: float,
     beta: float,
     rates: tuple[float, float],
+    anchor: float,
 ) -> None:
     """Train `prototypes` and `omega` in place. Each row of `batches` lists one step's samples.
 
@@ -34,7 +46,7 @@ def descend(
     batch, batch_labels = np.empty((size, samples.shape[1]), np.float32), np.empty(size, np.intp)
     prototype_moments = np.zeros((2, prototypes.size), np.float32)
     omega_moments = np.zeros((2, omega.size), np.float32)
-    start, pull = omega.copy(), np.float32(2 * ANCHOR / np.sum(omega * omega) if matrix else 0)
+    start, pull = omega.copy(), np.float32(2 * anchor / np.sum(omega * omega) if anchor else 0)
     for step in range(steps):
         for i in range(size):
             sample, jitter = samples[batches[step, i]], noise[(step * size + i) % len(noise)]
@@ -43,9 +55,7 @@ def descend(
                 batch[i, k] = sample[k] + jitter[k]
         progress = step / steps
         reach = gamma * (FINAL_GAMMA / gamma) ** progress
-        by_prototype, by_omega = gradient(
-            batch, batch_labels, prototypes, omega, starts, matrix, functional, reach, beta
-        )
+        by_prototype, by_omega = gradient(batch, batch_labels, prototypes, omega, starts, reach, beta)
         for i in range(len(omega)):
             for k in range(omega.shape[1]):
                 by_omega[i, k] += pull * (omega[i, k] - start[i, k])

@@ -1,41 +1,25 @@
-"""Which samples may vouch for which: groups are the independent evidence, not pixels."""
+"""Folds for cross-validation, which never split a group.
+
+Neighbouring pixels of one field are near copies. If some of them trained and others tested, the test would
+be far too easy. So each group of samples is held out whole:
+
+    group   a a a  b b  c c c  d d
+    fold    0 0 0  1 1  2 2 2  3 3
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from ..core.thinning import turns
+
 FOLDS = 5
-MOST_SAMPLES = 40_000  # more add time, and next to no accuracy
 
 
 class Fold(NamedTuple):
     train: np.ndarray
     test: np.ndarray
-
-
-def thin(labels: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """At most MOST_SAMPLES samples, cut from the largest classes and groups first.
-
-    Returns their indices, and the number of samples that each stands for.
-    """
-    if len(labels) <= MOST_SAMPLES:
-        return np.arange(len(labels)), np.ones(len(labels))
-    cells = np.unique(groups * (labels.max() + 1) + labels, return_inverse=True)[1]
-    order = rng.permutation(len(labels))
-    for key in (cells, labels):  # take turns among a class's groups, then among the classes
-        order = order[np.argsort(_turns(key[order]), kind="stable")]
-    kept = np.sort(order[:MOST_SAMPLES])
-    weights = np.bincount(cells)[cells[kept]] / np.bincount(cells[kept])[cells[kept]]
-    return kept, weights * (np.bincount(labels) / np.bincount(labels[kept], weights))[labels[kept]]
-
-
-def _turns(keys: np.ndarray) -> np.ndarray:
-    """How many earlier entries have the same key."""
-    order = np.argsort(keys, kind="stable")
-    turns = np.empty(len(keys), np.intp)
-    turns[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
-    return turns
 
 
 def cut_lone_groups(
@@ -78,20 +62,19 @@ def keep_apart(fold: Fold, labels: np.ndarray, places: np.ndarray, distance: int
     order = np.argsort(-gaps, kind="stable")
     classes = labels[fold.train[order]]
     train = np.sort(
-        fold.train[order][(gaps[order] > distance) | (_turns(classes) < np.bincount(classes)[classes] / 2)]
+        fold.train[order][(gaps[order] > distance) | (turns(classes) < np.bincount(classes)[classes] / 2)]
     )
     return Fold(train, fold.test), KDTree(places[train]).query(places[fold.test], p=np.inf)[0] <= distance
 
 
-def likeness(folds: list[Fold], labels: np.ndarray) -> np.ndarray:
+def fold_weights(folds: list[Fold], labels: np.ndarray) -> np.ndarray:
     """For each sample, the share of its class that its fold trains on; 0 if it is never held out.
 
-    A held-out sample speaks for the final classifier only as far as its fold's classifier is like it.
-    Unweighted, a large field judged by what a tiny one taught makes every promise far too gloomy.
+    When a class's one large field is held out, its fold has only the small ones to learn from, and does far
+    worse than the final classifier will. Such samples count for less, or every figure would be too low.
     """
     totals, shares = np.bincount(labels), np.zeros(len(labels))
     for fold in folds:
-        shares[fold.test] = (np.bincount(labels[fold.train], minlength=len(totals)) / totals)[
-            labels[fold.test]
-        ]
+        trained = np.bincount(labels[fold.train], minlength=len(totals))
+        shares[fold.test] = (trained / totals)[labels[fold.test]]
     return shares

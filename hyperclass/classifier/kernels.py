@@ -1,18 +1,21 @@
-"""How kernels are compiled."""
+"""How Numba compiles the inner loops."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core import event
 
 from ..core.progress import announce
 
 STEP = "Compiling (on first use only)"
+TINY = np.float32(1e-12)  # keeps a ratio of distances finite for a pixel that lies on a prototype
 
 
 def kernel(function: Callable) -> Any:
-    """Serial and without the GIL: the caller supplies the threads. Numba's own abort under Dask's."""
+    """Compile to run without the GIL, on one thread: Numba's own threads can abort under Dask's."""
     options = {"nogil": True, "error_model": "numpy"}
     try:
         return numba.njit(function, cache=True, **options)
@@ -32,4 +35,6 @@ class _Announcer(event.Listener):
         announce(STEP, int(not self.depth), 1)
 
 
-event.register("numba:compile", _Announcer())
+def announcing_compilation() -> AbstractContextManager:
+    """While this is entered, compiling is announced as a step of the work."""
+    return event.install_listener("numba:compile", _Announcer())

@@ -3,28 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import NamedTuple
 
 import numba
 import numpy as np
 
+from ..core.coding import Coding
 from .kernels import kernel
 from .lanes import WIDTH, filled, load, planes, read, store, unless
 
 RUN = 256  # pixels and
 GROUP = 16  # bands decoded at a time, which then stay in the fastest cache
-
-
-class Coding(NamedTuple):
-    """Per band, in float32: a stored value stands for `value * scale + offset`, unless it is `nodata`."""
-
-    scale: np.ndarray
-    offset: np.ndarray
-    nodata: np.ndarray
-
-    @classmethod
-    def plain(cls, bands: int) -> "Coding":
-        return cls(*(np.full(bands, value, np.float32) for value in (1, 0, np.nan)))
 
 
 @dataclass(frozen=True, eq=False)

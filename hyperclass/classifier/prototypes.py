@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .metrics import class_distances
-from .projection import Coding, Projection
+from ..core.coding import Coding
+from .metrics.interface import Metric
+from .projection import Projection
 
 STRIP = 2**17  # values that one stage hands to the next, few enough to stay in cache
 
@@ -15,7 +16,7 @@ STRIP = 2**17  # values that one stage hands to the next, few enough to stay in 
 class Classifier:
     """Distances are scaled so that a typical training sample lies at 1 from its nearest prototype."""
 
-    metric: str
+    metric: Metric
     projection: Projection
     prototypes: np.ndarray  # (prototypes, rank), in the projected space and sorted by class
     starts: np.ndarray  # where each class's prototypes begin, and the last class's end
@@ -33,9 +34,7 @@ class Classifier:
 
     def point_distances(self, points: np.ndarray, count: int) -> np.ndarray:
         """The same, for pixels that are projected already."""
-        return class_distances(
-            points, count, self.prototypes, self.starts, self.metric == "functional", self.two_only
-        )[:, :count]
+        return self.metric.distances(points, count, self.prototypes, self.starts, self.two_only)[:, :count]
 
     def prototype_distances(self, values: np.ndarray) -> np.ndarray:
         """(prototypes, pixels)."""

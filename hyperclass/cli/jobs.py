@@ -14,6 +14,7 @@ import dask
 import dask.threaded
 import xarray as xr
 
+from ..classifier.kernels import announcing_compilation
 from ..core.bands import Bands
 from ..core.errors import InputError, warn
 from ..core.files import PathLike, check_output, replacing, together
@@ -23,12 +24,12 @@ from ..maps.map_names import map_paths
 from ..maps.map_reader import is_map, open_map
 from ..maps.map_writer import Written, is_written, write
 from ..maps.side_files import Layout, style_of
+from ..model.calibrated import Model, load_model
 from ..model.classification import classify
-from ..model.model_file import load_model
-from ..model.trained import Model
+from ..model.model_file import is_model_file
 from ..scenes.description import filled_share
 from ..scenes.previews import colour_bands
-from ..scenes.scene import open_scene, origin
+from ..scenes.scene import open_scene, provenance_of
 from ..scenes.sources import split_sources
 
 Keywords = dict[str, Any]
@@ -56,9 +57,9 @@ def map_scene(
     """Train, classify, write and draw. Earlier files stay as they were unless all of it succeeds."""
     from matplotlib.figure import Figure
 
-    from .. import plot
     from ..model.training import train
     from ..plot import report_page
+    from ..plot.comparison import compare
 
     layout = Layout.checked(path)
     model_path, picture, page_path = extras = [
@@ -76,7 +77,7 @@ def map_scene(
         written = write(result, layout.map, scene=scene, classes=True, composite=True, **writing)
         announce("Drawing", 0, 1)
         saved = open_map(batch.staged[layout.map])
-        figure = plot.compare(scene, saved, figure=Figure())
+        figure = compare(scene, saved, figure=Figure())
         with replacing(picture) as partial:
             figure.savefig(partial, format="png")
         if report:
@@ -150,7 +151,9 @@ def rethreshold_map(
 def identify(sources: Sequence[str], opening: Keywords) -> Iterator[Model | xr.Dataset | xr.DataArray]:
     """Open each argument as the model, map or scene that it is."""
     for source in separate_scenes(sources, opening):
-        if isinstance(source, str) and _is_model(Path(source).expanduser()):
+        if isinstance(source, str) and (
+            source.endswith(".model") or is_model_file(Path(source).expanduser())
+        ):
             yield load_model(source)
         elif isinstance(source, str) and is_map(source):
             yield open_map(source)
@@ -163,7 +166,8 @@ def working_on(scheduler: str | None) -> Iterator[None]:
     """Compute on the cluster at this address, or without one on this machine's threads."""
     if scheduler is None:
         # Left to choose, Dask imports `distributed` to look for a client, which is slow.
-        with dask.config.set(scheduler=dask.config.get("scheduler", None) or dask.threaded.get):
+        local = dask.config.get("scheduler", None) or dask.threaded.get
+        with dask.config.set(scheduler=local), announcing_compilation():
             yield
         return
     try:
@@ -176,18 +180,10 @@ def working_on(scheduler: str | None) -> Iterator[None]:
         raise InputError(
             f"No Dask scheduler answers at {scheduler}. Give the address that `dask scheduler` printed."
         ) from error
-    with client:
+    with client, announcing_compilation():
         if not client.nthreads():
             warn(f"The scheduler has no workers yet. The job waits for `dask worker {scheduler}`.")
         yield
-
-
-def _is_model(path: Path) -> bool:
-    """A model under another suffix is known by the first member of its archive."""
-    if path.suffix == ".model" or not path.is_file():
-        return path.suffix == ".model"
-    with path.open("rb") as file:
-        return b"facts.npy" in file.read(64)
 
 
 def _outcome(result: xr.Dataset, written: Written, scene: xr.DataArray | None = None) -> Outcome:
@@ -201,5 +197,5 @@ def _outcome(result: xr.Dataset, written: Written, scene: xr.DataArray | None = 
 def _inputs(opened: Sequence[xr.DataArray], labels: Sequence[str], training: Keywords) -> list[PathLike]:
     """The files that a training job reads, with the QGIS styles that hold the labels' colours."""
     labelled = [Path(file) for file in (*labels, training.get("calibration")) if file and Path(file).name]
-    files = [file for origin in map(origin, opened) if origin for file in origin.files]
+    files = [file for scene in opened for file in provenance_of(scene).files]
     return [*files, *labelled, *map(style_of, labelled)]

@@ -93,7 +93,7 @@ def classify(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Map one scene or many with a saved model."""
-    from ..model.model_file import load_model
+    from ..model.calibrated import load_model
     from . import jobs, summary
 
     model, failed = load_model(model_path), 0

@@ -7,8 +7,9 @@ from pathlib import Path
 import xarray as xr
 
 from ..core.errors import listing
+from ..core.provenance import Provenance
 from ..core.results import MapInfo
-from ..model.trained import Model
+from ..model.calibrated import Model
 from ..scenes.description import describe
 from .console import warned
 from .jobs import Outcome
@@ -69,7 +70,7 @@ def _model_facts(model: Model) -> str:
 
 
 def _map_facts(result: xr.Dataset) -> str:
-    info, path = MapInfo.of(result), result.encoding["source"]
+    info, path = MapInfo.of(result), str(Provenance.of(result).map)
     lines = {
         "Map": path,
         **{heading: text for heading, text in describe(path).items() if heading in ("Grid", "CRS", "Bounds")},

@@ -1,11 +1,13 @@
 """What happened to samples that the classifier had not seen, and the default thresholds that follow."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from ..core.results import STEPS, ErrorCurve, Thresholds
-from .calibration import CAP_QUANTILE
+from .calibration import Calibration
+from .evidence import CAP_QUANTILE, Evidence
 
 UNKNOWN_SHARE = 0.02  # of held-out pixels that the default credibility turns away, at least
 OUTLYING = 2  # times the cap's quantile of the nearest distances
@@ -22,6 +24,23 @@ class HeldOut:
     groups: np.ndarray
     weights: np.ndarray
 
+    @classmethod
+    def judged(
+        cls, evidence: Evidence, calibration: Calibration, codes: np.ndarray
+    ) -> tuple[Self, Thresholds]:
+        """The samples as a map would show them, and the default thresholds."""
+        mapped, confidence, credibility = calibration.judge(evidence.distances, codes)
+        held = cls(
+            codes[evidence.labels],
+            mapped.astype(int),
+            confidence,
+            credibility,
+            evidence.groups,
+            evidence.weights,
+        )
+        stranger = calibration.judge(np.full((len(codes), 1), 1e30, np.float32), codes)[2, 0]
+        return held, held.default_thresholds(evidence.distances.min(axis=0), float(stranger))
+
     @property
     def wrong(self) -> np.ndarray:
         return self.true != self.mapped
@@ -34,7 +53,8 @@ class HeldOut:
 
     def default_thresholds(self, nearest: np.ndarray, stranger: float) -> Thresholds:
         """From each sample's nearest distance, and the credibility of a pixel unlike all of them."""
-        # Among twenty polygons, one with haze in it would otherwise make every cloud credible.
+        # If one of twenty polygons has haze in it, 5% of the samples are as strange as cloud. So more than
+        # the usual share is rejected when more than that lie far out.
         outliers = self.share(nearest > OUTLYING * self.quantiles(nearest, CAP_QUANTILE))
         credible = float(self.quantiles(self.credibility, max(UNKNOWN_SHARE, outliers + 1e-9)))
         return Thresholds(self._even_odds(), max(credible, stranger + 1 / STEPS))

@@ -10,6 +10,7 @@ from ..core.errors import InputError
 from ..core.palette import class_code
 from ..core.results import Thresholds
 from .held_out import HeldOut
+from .scores import nan_or_zero
 from .targets import min_confidences
 
 Target = float | Mapping[Any, float] | None  # one for all classes, or by class name or code
@@ -57,7 +58,7 @@ def rejection(
     thresholds: Thresholds, codes: np.ndarray, confidence: np.ndarray, credibility: np.ndarray
 ) -> np.ndarray:
     """The `rejected` layer: 1 or 0, and NaN where there is no data."""
-    return thresholds.rejected(codes, confidence, credibility) + confidence * np.float32(0)
+    return thresholds.rejected(codes, confidence, credibility) + nan_or_zero(confidence)
 
 
 def _by_class(name: str, target: Target, legend: dict[int, str]) -> dict[int, float]:

@@ -21,3 +21,11 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     names = [str(item) for item in items]
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+class Notes(list[str]):
+    """What a report should say about the input. `warn` also tells the user at once."""
+
+    def warn(self, message: str) -> None:
+        self.append(message)
+        warn(message)

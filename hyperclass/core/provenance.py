@@ -1,57 +1,92 @@
-"""How to open a scene again."""
+"""Where a scene or a result came from."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 import numpy as np
+import xarray as xr
 
-from ..geo.paths import is_url
-from .results import PATH_OPTIONS
+from .addresses import is_url
 
+ATTRIBUTE = "hyperclass"  # of a result, the GeoTIFF's tag, and a scene's key in `encoding`
+PATH_OPTIONS = ("aoi", "mask")  # the options of open_scene that can name a file
 NARROWING_OPTIONS = {"bands", *PATH_OPTIONS}
 
 
-@dataclass(frozen=True)
-class Origin:
-    """`open_scene(paths, **options)` gives the scene. Local paths are absolute."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Provenance:
+    """What only this process knows of a scene or result. None of it is saved."""
 
-    paths: list[str]
-    options: dict[str, Any]  # JSON
-    files: list[str]  # every file that is read
+    files: list[str] = field(default_factory=list)  # all that were read, which no output may replace
+    # `open_scene(paths, **options)` gives the scene. Empty if it was altered, or exists only in memory.
+    paths: list[str] = field(default_factory=list)
+    options: dict[str, Any] = field(default_factory=dict)
+    # What reads an array directly, by the name of its Dask graph. Any change to an array changes that name.
+    readers: dict[str, object] = field(default_factory=dict)
+    scene: xr.DataArray | None = None  # that a result was made from
+    model: object | None = None  # the `Model` that made a result, saved or not
+    map: Path | None = None  # the file that a result was opened from
+
+    @classmethod
+    def of(cls, raster: xr.DataArray | xr.Dataset) -> "Provenance":
+        carried = (name.provenance for name in raster.attrs if isinstance(name, _Carrier))
+        if found := next(carried, raster.encoding.get(ATTRIBUTE)):
+            return found
+        source = raster.encoding.get("source")  # where xarray notes the file that it opened
+        return cls([str(source)] if source else [])
+
+    def attach(self, result: xr.Dataset, tag: str) -> xr.Dataset:
+        """The result with this provenance, and with `tag` as its attribute."""
+        name, result = _Carrier(ATTRIBUTE), result.copy()
+        name.provenance = self
+        result.attrs = {key: value for key, value in result.attrs.items() if key != name} | {name: tag}
+        return result
+
+    def __deepcopy__(self, memo: dict) -> Self:
+        return self  # it never changes, and may hold large arrays
+
+    def opened_with(self, paths: list[str], options: dict[str, Any]) -> Self:
+        """With the call that opens the scene again, unless that takes objects in memory or a URL's secret."""
+        options, files = dict(options), list(self.files)
+        for name in PATH_OPTIONS:
+            value = options.get(name)
+            if isinstance(value, str | os.PathLike) and (file := _existing(value)):
+                options[name] = str(Path(value).expanduser().absolute())
+                files.append(file)
+        secret = any(is_url(path) and (urlsplit(path).query or urlsplit(path).username) for path in paths)
+        try:
+            options = {name: _plain(value) for name, value in options.items()}
+        except TypeError:
+            paths = []
+        if not paths or secret or isinstance(options.get("mask"), list):
+            paths, options = [], {}
+        return replace(self, files=list(dict.fromkeys(files)), paths=paths, options=options)
+
+    def narrowed(self, options: dict[str, Any]) -> Self:
+        """After more options were applied to the open scene. One call cannot apply an option twice."""
+        repeated = options.keys() & self.options.keys()
+        return self.opened_with([] if repeated else self.paths, self.options | options)
 
 
-def record(paths: list[str], options: dict[str, Any], files: list[str]) -> Origin | None:
-    """None if an option lives only in memory, or if a URL holds a secret that a shared map must not."""
-    if any(is_url(path) and (urlsplit(path).query or urlsplit(path).username) for path in paths):
-        return None
-    try:
-        options = {name: _plain(value) for name, value in options.items()}
-    except TypeError:
-        return None
-    if isinstance(options.get("mask"), list):
-        return None
-    extra = []
-    for name in PATH_OPTIONS:
-        if (
-            isinstance(value := options.get(name), str)
-            and Path(value.partition("|")[0]).expanduser().exists()
-        ):
-            options[name] = str(Path(value).expanduser().absolute())
-            extra.append(options[name].partition("|")[0])
-    return Origin(paths, options, list(dict.fromkeys([*files, *extra])))
+class _Carrier(str):
+    """The name of a result's attribute: plain text to any file, and in memory the holder of its provenance.
+
+    xarray drops `encoding` in `where` and the like. It keeps `attrs`, but can save no object among them.
+    """
+
+    provenance: Provenance
 
 
-def narrowed(origin: Origin | None, options: dict[str, Any]) -> Origin | None:
-    """The origin of an open scene to which more options were applied, if one call can do the same."""
-    if origin is None or not set(options) <= NARROWING_OPTIONS - set(origin.options):
-        return None
-    return record(origin.paths, origin.options | options, origin.files)
+def _existing(source: str | os.PathLike) -> str | None:
+    file = Path(os.fspath(source).partition("|")[0]).expanduser()
+    return str(file.absolute()) if file.exists() else None
 
 
 def _plain(value: Any) -> Any:
+    """As JSON can hold it, or a TypeError."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, np.generic):

@@ -1,7 +1,6 @@
 """What a result is: four layers on a grid, and the facts that travel with them."""
 
 import json
-import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -11,13 +10,13 @@ from typing import Any, Self
 import numpy as np
 import xarray as xr
 
+from .addresses import is_url, relative_path, without_secrets
 from .errors import InputError
+from .provenance import ATTRIBUTE, PATH_OPTIONS, Provenance
 
 LAYERS = ("class", "confidence", "credibility", "rejected")
-ATTRIBUTE = "hyperclass"  # of the Dataset, and the GeoTIFF's tag
 FORMAT_VERSION = 1
 STEPS = 4096  # confidence and credibility are multiples of 1 / STEPS, which compresses well
-PATH_OPTIONS = ("aoi", "mask")  # the options of open_scene that can name a file
 
 
 @dataclass(frozen=True)
@@ -114,9 +113,8 @@ class MapInfo:
 
     def _path_options(self) -> dict[str, str]:
         texts = {key: text for key in PATH_OPTIONS if isinstance(text := self.scene_options.get(key), str)}
-        return {
-            key: text for key, text in texts.items() if not re.match(r"([-+\d.eE\s]+[,\s]){3}", text)
-        }  # a box
+        box = re.compile(r"([-+\d.eE\s]+[,\s]){3}")
+        return {key: text for key, text in texts.items() if not box.match(text)}
 
     def _with_paths(self, convert: Callable[[str], str | None]) -> Self:
         """A scene or model is forgotten if a path of it converts to None."""
@@ -130,25 +128,11 @@ class MapInfo:
         )
 
 
-def is_url(path: str) -> bool:
-    return bool(re.match(r"(/vsi[a-z0-9_]+/)*(https?|ftp|s3|gs|az)://|/vsi(s3|gs|az)/", path))
-
-
-def without_secrets(path: str) -> str:
-    """Maps get shared, so a URL in one has no user name, password or signed query."""
-    return re.sub(r"(?<=://)[^/]*@|[?#].*", "", path) if "://" in path or path.startswith("/vsi") else path
-
-
-def relative_path(path: str, folder: Path, start: Path = Path()) -> str | None:
-    """The way from `folder` to a path that is given from `start`, or None if there is no such way."""
-    if re.match(r"/vsi|[\w+]{2,}:[/\"]", path):  # GDAL's own syntax, which can hide an absolute path
-        return None
-    target = start / Path(path).expanduser()
-    try:
-        return Path(os.path.relpath(target.parent.resolve() / target.name, folder.resolve())).as_posix()
-    except ValueError:  # another drive
-        return None
-
-
 def _by_code(mapping: dict[str, Any]) -> dict[int, Any]:
     return {int(code): value for code, value in mapping.items()}
+
+
+def inputs_of(result: xr.Dataset) -> list[str]:
+    """The files that a result was made from, which no output may replace."""
+    info = MapInfo.of(result)
+    return [*info.scene_paths, *filter(None, [info.model]), *Provenance.of(result).files]

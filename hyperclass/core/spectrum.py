@@ -1,24 +1,29 @@
-"""Estimate a band from the narrow, closely spaced bands of a spectrometer."""
+"""Bands along the spectrum: where it has gaps, and how to estimate one band from others."""
 
 import numpy as np
 
 MIN_BANDS = 16
 MAX_SPACING = 25  # nm; HyMap, the coarsest common spectrometer, has 15 to 20
-GAP = 1.6  # a step this many times the usual one means that bands are missing
+# A step in wavelength this many times the usual one is a gap. Broad bands are never evenly spaced.
+NARROW_GAP, BROAD_GAP = 1.6, 3
 
 
 def is_spectrum(wavelengths: np.ndarray) -> bool:
     return len(wavelengths) >= MIN_BANDS and np.median(np.diff(np.sort(wavelengths))) <= MAX_SPACING
 
 
-def unbroken_runs(wavelengths: np.ndarray, fwhm: np.ndarray) -> list[np.ndarray]:
+def unbroken_runs(wavelengths: np.ndarray, fwhm: np.ndarray | float = np.nan) -> list[np.ndarray]:
     """The bands' indices in order of wavelength, split at every gap. Unknown widths are NaN."""
     order = np.argsort(wavelengths, kind="stable")
     steps = np.diff(wavelengths[order])
-    nearby = np.median(np.lib.stride_tricks.sliding_window_view(np.pad(steps, 4, "reflect"), 9), axis=1)
-    # Where two detectors overlap their bands interleave, and the steps nearby are misleadingly small.
-    usual = np.fmax(np.maximum(nearby, np.median(steps)), np.minimum(fwhm[order][1:], 1.2 * np.median(steps)))
-    return np.split(order, np.flatnonzero(steps > np.minimum(GAP * usual, GAP * MAX_SPACING)) + 1)
+    if is_spectrum(wavelengths):
+        nearby = np.median(np.lib.stride_tricks.sliding_window_view(np.pad(steps, 4, "reflect"), 9), axis=1)
+        # Where two detectors overlap their bands interleave, and the steps nearby are misleadingly small.
+        widths = np.minimum(np.broadcast_to(fwhm, order.shape)[order][1:], 1.2 * np.median(steps))
+        longest = NARROW_GAP * np.fmax(np.maximum(nearby, np.median(steps)), widths).clip(max=MAX_SPACING)
+    else:
+        longest = BROAD_GAP * np.median(steps[steps > 0]) if steps.any() else 0
+    return np.split(order, np.flatnonzero(steps > longest) + 1)
 
 
 def resampling_weights(

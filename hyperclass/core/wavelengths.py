@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ..geo.cube import Cube
 from .bands import Bands
 from .errors import warn
 
@@ -39,8 +38,11 @@ def in_names(names: Sequence[str | None]) -> list[float]:
     return [float(m[1]) * (_factor(m[2]) or 1) for m in found if m] if all(found) else []
 
 
-def in_nanometres(bands: Bands, centres: Any, widths: Any, unit: str | None, source: str) -> Bands:
-    """The bands with these wavelengths. Without a unit, values under 100 are taken for micrometres."""
+def in_nanometres(bands: Bands, centres: Any, widths: Any, unit: str | None, source: str = "") -> Bands:
+    """The bands with these wavelengths. Without a unit, values under 100 are taken for micrometres.
+
+    The user is told of that guess if the `source` is named.
+    """
     centres, widths = np.atleast_1d(centres).astype(float), np.atleast_1d(widths).astype(float)
     if (
         len(centres) != len(bands)
@@ -50,23 +52,13 @@ def in_nanometres(bands: Bands, centres: Any, widths: Any, unit: str | None, sou
         return bands
     if not (factor := _factor(unit or "")):
         factor, guess = (1000, "micrometres") if np.nanmax(centres) < 100 else (1, "nanometres")
-        warn(f"{source} gives no unit for its wavelengths, so they were taken as {guess}.")
+        if source:
+            warn(f"{source} gives no unit for its wavelengths, so they were taken as {guess}.")
     widths = widths if len(widths) == len(bands) else np.zeros(len(bands))
     pairs = (np.column_stack([centres, widths]) * factor).round(4).tolist()
     return Bands(
         replace(band, wavelength=centre if centre > 0 else None, fwhm=width if width > 0 else None)
         for band, (centre, width) in zip(bands, pairs, strict=True)
-    )
-
-
-def with_wavelengths(cube: Cube, centres: Any, widths: Any = (), unit: str | None = "nm") -> Cube:
-    return cube.with_channels(band=in_nanometres(cube.bands, centres, widths, unit, cube.facts.name))
-
-
-def without_ranges(cube: Cube, ranges: Sequence[Sequence[float]]) -> Cube:
-    centres = cube.bands.column("wavelength")
-    return cube.flagging(
-        np.any([(centres >= low) & (centres <= high) for low, high in ranges], 0), "water vapour"
     )
 
 

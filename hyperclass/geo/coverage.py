@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import shapely
 
-from ..labels.samples import Window
+from .grid import Window
 
 SLACK = 1e-3  # of a pixel: what rounding a file's coordinates can add to a share, or take from it
 _BATCH = 200_000  # pixels of outline at a time

@@ -1,50 +1,58 @@
-"""What GDAL leaves undone for ENVI files."""
+"""ENVI's pair of files: a text header, and raw values. Images, class rasters and libraries all have it."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
+from typing import Self
 
+import numpy as np
 from affine import Affine
 
-from ..core.errors import InputError, warn
+from ..core.errors import InputError
 from ..core.wavelengths import number_list
 from . import paths
-from .cube import Cube
 from .readers.binary import BinaryReader
 
-SUFFIXES = ("", ".img", ".dat", ".bsq", ".bil", ".bip", ".raw", ".bin", ".sli", ".tif")
+DATA_SUFFIXES = ("", ".img", ".dat", ".bsq", ".bil", ".bip", ".raw", ".bin", ".sli", ".tif")
 AXES = {"bsq": "byx", "bil": "ybx", "bip": "yxb"}
+TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 
 
-def data_file(header: str) -> str:
-    for suffix in (*SUFFIXES, *map(str.upper, SUFFIXES)):
-        if Path(path := header[: -len(".hdr")] + suffix).is_file():
-            return path
-    raise InputError(
-        f"{header} is an ENVI header, but its data file is not beside it. Put both in one folder."
+class EnviHeader(dict[str, str]):
+    """Keys are in lower case with underscores, as GDAL gives them. Lists have no braces."""
+
+    @classmethod
+    def read(cls, path: str) -> Self:
+        text = paths.read_bytes(path).decode("utf-8-sig", "replace")
+        entries = re.findall(r"^\s*([^=;\n]+?)\s*=[ \t]*(?:\{([^}]*)\}|(.*))", text, re.MULTILINE)
+        return cls({"_".join(key.lower().split()): (braced or bare).strip() for key, braced, bare in entries})
+
+    def number(self, key: str, default: float = np.nan) -> float:
+        return next(iter(number_list(self.get(key, ""))), default)
+
+    def reader(self, path: str) -> BinaryReader:
+        """Of the data file at `path`, whose size it checks."""
+        axes = AXES[self.get("interleave", "bsq").lower()[:3]]
+        sizes = {"b": self.number("bands", 1), "y": self.number("lines"), "x": self.number("samples")}
+        dtype = np.dtype("<>"[self.number("byte_order", 0) == 1] + TYPES[int(self.number("data_type"))])
+        offset = int(self.number("header_offset", 0))
+        return BinaryReader(path, [int(sizes[axis]) for axis in axes], axes, dtype, offset)
+
+
+def data_file(path: str) -> str:
+    """The data file that a header describes. Any other path passes through."""
+    if not path.lower().endswith(".hdr"):
+        return path
+    for suffix in (*DATA_SUFFIXES, *map(str.upper, DATA_SUFFIXES)):
+        if Path(data := path[: -len(".hdr")] + suffix).is_file():
+            return data
+    raise InputError(f"{path} is an ENVI header, but its data file is not beside it. Put both in one folder.")
+
+
+def header_file(data: str) -> str | None:
+    stems = data, data.removesuffix(Path(data).suffix)
+    return next(
+        (stem + end for stem in stems for end in (".hdr", ".HDR") if Path(stem + end).is_file()), None
     )
-
-
-def complete(cube: Cube, path: str, header: dict[str, str]) -> Cube:
-    header = {key.lower(): value.strip() for key, value in header.items()}
-    if Path(path).is_file() and header.get("file_compression", "0") == "0":
-        axes = AXES[header.get("interleave", "bsq").lower()[:3]]
-        shape = [cube.reader.shape["byx".index(axis)] for axis in axes]
-        dtype = cube.reader.dtype.newbyteorder(">" if header.get("byte_order") == "1" else "<")
-        cube = replace(
-            cube, reader=BinaryReader(path, shape, axes, dtype, int(header.get("header_offset", 0)))
-        )
-    if cube.frame.rotated and not paths.is_url(path):  # GDAL measures the reference pixel along unturned axes
-        text = paths.read_bytes(next(file for file in cube.facts.files if file.lower().endswith(".hdr")))
-        if found := re.search(rb"(?i)map info\s*=\s*\{(.*)", text, re.DOTALL):
-            transform = anchored(cube.frame.transform, found[1].decode("latin-1"))
-            cube = replace(cube, frame=replace(cube.frame, transform=transform))
-    if not any(divisor := number_list(header.get("reflectance_scale_factor", ""))):
-        return cube
-    if any(channel.scale != 1 for channel in cube.channels):
-        warn(f"{path} has gains, which were used, and a reflectance scale factor. `scale` overrides both.")
-        return cube
-    return cube.with_channels(scale=1 / divisor[0]).knowing(units="reflectance")
 
 
 def anchored(transform: Affine, map_info: str) -> Affine:

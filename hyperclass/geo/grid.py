@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
+import pyproj
 import rioxarray  # noqa: F401  (registers the .rio accessor)
 import xarray as xr
 from affine import Affine
@@ -13,6 +14,8 @@ from rasterio.crs import CRS
 from ..core.errors import InputError
 
 IDENTITY = Affine.identity()
+
+Window = tuple[slice, slice]  # rows and columns
 
 
 @dataclass(frozen=True)
@@ -51,11 +54,39 @@ class Grid:
         x, y = zip(*corners, strict=True)
         return float(min(x)), float(min(y)), float(max(x)), float(max(y))
 
+    @property
+    def pixel_metres(self) -> float:
+        """The side of a square as large as a pixel; infinite if there is no CRS to tell."""
+        return abs(self.transform.determinant) ** 0.5 * unit_metres(self.crs) if self.crs else np.inf
+
     def window(self, rows: slice, cols: slice) -> Self:
         (top, bottom, _), (left, right, _) = rows.indices(self.height), cols.indices(self.width)
         return type(self)(
             bottom - top, right - left, self.transform * Affine.translation(left, top), self.crs
         )
+
+    def comparable(self, other: "Grid") -> bool:
+        """Whether a place on one can be found on the other. Bare arrays must be of one size for that."""
+        placed = self.georeferenced or other.georeferenced or self.shape == other.shape
+        return placed and (self.crs is None) == (other.crs is None)
+
+    def centres(self, rows: Any, cols: Any) -> tuple[Any, Any]:
+        """The x and y of pixels."""
+        return self.transform * (np.add(cols, 0.5), np.add(rows, 0.5))
+
+    def positions_in(self, other: "Grid", rows: Any, cols: Any) -> np.ndarray:
+        """Where the centres of pixels lie on another grid: fractional rows and columns, on it or off it."""
+        x, y = self.centres(rows, cols)
+        if self.crs and other.crs and self.crs != other.crs:
+            x, y = transformer(self.crs.to_wkt(), other.crs.to_wkt()).transform(x, y)
+        with np.errstate(invalid="ignore"):
+            return np.array((~other.transform * (x, y))[::-1])
+
+    def pixels_in(self, other: "Grid", rows: Any, cols: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and columns of another grid that hold these pixels' centres, and -1 where it has none."""
+        down, across = self.positions_in(other, rows, cols)
+        inside = (down >= 0) & (down < other.height) & (across >= 0) & (across < other.width)
+        return np.where(inside, down, -1).astype(int), np.where(inside, across, -1).astype(int)
 
     def coords(self) -> dict[str, Any]:
         """Coordinates that put an array with dimensions `y` and `x` on this grid."""
@@ -72,6 +103,12 @@ class Grid:
                 "x": xr.Variable("x", t.c + t.a * (cols + 0.5)),
             }
         return axes | {"spatial_ref": xr.Variable((), 0, crs | georeference)}
+
+
+@lru_cache
+def transformer(source: str, target: str) -> pyproj.Transformer:
+    """Between two CRSs given as WKT, with x before y."""
+    return pyproj.Transformer.from_crs(source, target, always_xy=True)
 
 
 @lru_cache
@@ -141,3 +178,9 @@ def _axis(centres: np.ndarray, name: str) -> tuple[float, float]:
             "Select with slices, or use where() without drop=True."
         )
     return first - step / 2, step
+
+
+def unit_metres(crs: Any) -> float:
+    """The length of a CRS's unit. A degree is as long as on the equator."""
+    crs = pyproj.CRS.from_user_input(crs)
+    return crs.axis_info[0].unit_conversion_factor * (6_371_000 if crs.is_geographic else 1)

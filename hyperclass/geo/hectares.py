@@ -1,15 +1,12 @@
 """How much ground pixels and shapes cover."""
 
-from typing import Any
-
 import geopandas as gpd
 import numpy as np
 import pyproj
 import shapely
 from scipy.interpolate import RectBivariateSpline
 
-from ..labels.samples import Window
-from .grid import Grid
+from .grid import Grid, Window
 
 _HECTARE = 1e4
 _DISTORTION = 0.01  # a projection that keeps areas this well, as UTM does, is taken at its word
@@ -61,12 +58,6 @@ class Hectares:
         else:
             areas[leaving] = parts.area * self._each
         return areas
-
-
-def centres(pixel: np.ndarray, grid: Grid) -> tuple[Any, Any]:
-    """The x and y of pixels that are numbered along the rows."""
-    rows, cols = np.array(np.divmod(pixel, grid.width)) + 0.5
-    return grid.transform * (cols, rows)
 
 
 def _pixel_hectares(grid: Grid, crs: pyproj.CRS, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from affine import Affine
 
+from .datasets import environment
 from .readers.base import Reader, extent, numbers
-from .readers.gdal import environment
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Polygons:
         if not len(near):
             return np.full(extent(rows, cols), not self.inside)
         corner = Affine.translation(cols.start + 0.5 - cols.step / 2, rows.start + 0.5 - rows.step / 2)
-        with environment(""):
+        with environment():
             covered = rasterize(
                 near, extent(rows, cols), transform=corner * Affine.scale(cols.step, rows.step), dtype="uint8"
             )

@@ -13,6 +13,7 @@ from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
 
+from ..core.addresses import is_url, without_secrets
 from ..core.errors import InputError
 
 ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
@@ -22,10 +23,6 @@ REDOWNLOAD = "The file may be cut short or damaged: download or copy it again."
 _MEMBER = re.compile(r"/vsi(?:zip|tar)/\{(.*?\.(?:zip|tar))\}/?(.*)", re.IGNORECASE)
 _SCRATCH = "hyperclass-unpacked-"
 _NEEDS_OWN_FILE = (".h5", ".he5", ".nc", ".hdr", *ARCHIVES)
-
-
-def is_url(path: str) -> bool:
-    return bool(re.match(r"\w\w+://", path))
 
 
 def is_container(path: str) -> bool:
@@ -57,7 +54,7 @@ def shown(path: str) -> str:
     """For messages: without GDAL's prefixes, and without a URL's password or token."""
     if member := _MEMBER.fullmatch(path):
         return "/".join(member.groups())
-    return re.sub(r"(?<=://)[^/]*@|\?.*", "", path) if is_url(path) else path
+    return without_secrets(path)
 
 
 def on_disk(path: str) -> str:

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from ..core.errors import InputError
-from .cube import Cube, CubeReader
+from .cube import Cube
+from .cube_reader import CubeReader
 from .grid import Grid
 from .masks import Beyond
 from .readers.base import numbers
@@ -53,32 +53,23 @@ def placed(cube: Cube, grid: Grid) -> Cube:
         covers = max(left, top) <= 0.5 and right > grid.width - 0.5 and bottom > grid.height - 0.5
         masks = () if covers else (Beyond([(left, top, right, bottom)]),)
         return Cube(Scaled(source, grid.shape, to_source), grid, channels, cube.facts, masks)
-    locate = _Projection(grid, own)
+    locate = _Lookup(grid, own)
     return Cube(LookedUp(source, grid.shape, locate, 0), grid, channels, cube.facts, (locate.misses,))
 
 
 def overlap(grid: Grid, other: Grid) -> float:
     """The share of a grid that another covers."""
     rows, cols = (slice(size // 64, size, max(1, size // 32)) for size in grid.shape)
-    return 1 - float(_Projection(grid, other).misses(rows, cols).mean())
+    return 1 - float(_Lookup(grid, other).misses(rows, cols).mean())
 
 
 @dataclass(frozen=True)
-class _Projection:
+class _Lookup:
     target: Grid
     source: Grid
 
     def __call__(self, rows: slice, cols: slice) -> tuple[np.ndarray, np.ndarray]:
-        from pyproj import Transformer
-
-        centres: Any = np.meshgrid(np.add(numbers(cols), 0.5), np.add(numbers(rows), 0.5))
-        x, y = self.target.transform * centres
-        if self.target.crs and self.source.crs and self.target.crs != self.source.crs:
-            x, y = Transformer.from_crs(self.target.crs, self.source.crs, always_xy=True).transform(x, y)
-        with np.errstate(invalid="ignore"):
-            across, down = ~self.source.transform * (x, y)
-        inside = (down >= 0) & (down < self.source.height) & (across >= 0) & (across < self.source.width)
-        return np.where(inside, down, -1).astype(int), np.where(inside, across, -1).astype(int)
+        return self.target.pixels_in(self.source, *np.meshgrid(numbers(rows), numbers(cols), indexing="ij"))
 
     def misses(self, rows: slice, cols: slice) -> np.ndarray:
         return self(rows, cols)[0] < 0

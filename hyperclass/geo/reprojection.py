@@ -1,26 +1,36 @@
-"""Shapes brought into a grid's coordinates. The labels are reprojected, never the scene."""
+"""Shapes brought into a grid's pixels. It is always the shapes that are reprojected, never the scene."""
 
 from typing import Any
 
-import geopandas as gpd
 import numpy as np
 import pyproj
 import shapely
 
 from ..core.errors import InputError, warn
-from ..labels.samples import NoLabelsOnScene
-from .grid import Grid
+from .grid import Grid, transformer, unit_metres
+
+LONGEST_EDGE = 1000  # m. A straight edge bends in another CRS, and one this short by a few centimetres
+MOST_PIECES = 10_000  # that one outline is cut into
 
 
-def with_crs(table: gpd.GeoDataFrame, name: str, crs: Any) -> gpd.GeoDataFrame:
-    """The stated CRS stands in for one that is missing or cannot be right."""
-    if crs is None:
-        return table
-    if table.crs is None or _impossible_degrees(table):
-        return table.set_crs(parse_crs(crs), allow_override=True)
-    if not table.crs.equals(parse_crs(crs), ignore_axis_order=True):
+def to_pixels(shapes: np.ndarray, crs: pyproj.CRS | None, grid: Grid, name: str) -> np.ndarray:
+    """Shapes in `crs` with the grid's column as x and its row as y. None where its CRS cannot hold one."""
+    if not shapely.get_num_coordinates(shapes).any():
+        raise InputError(f"{name} has no feature with a geometry. Check that the edits were saved.")
+    shapes = _reprojected(shapes, crs, grid, name) if grid.crs else _without_crs(shapes, crs, grid, name)
+    inverse = ~grid.transform
+    return shapely.transform(shapes, lambda xy: np.column_stack(inverse * tuple(xy.T)).round(9))
+
+
+def crs_of(table: Any, name: str, stated: Any) -> pyproj.CRS | None:
+    """A GeoDataFrame's CRS. The one that the user stated stands in for one that is missing or impossible."""
+    if stated is None:
+        return table.crs
+    if table.crs is None or _impossible_degrees(table.crs, table.total_bounds):
+        return parse_crs(stated)
+    if not table.crs.equals(parse_crs(stated), ignore_axis_order=True):
         warn(f"{name} is in {crs_name(table.crs)}, so crs does not apply to it.")
-    return table
+    return table.crs
 
 
 def counts_pixels(grid: Grid) -> bool:
@@ -28,59 +38,11 @@ def counts_pixels(grid: Grid) -> bool:
     return grid.crs is None and grid.transform.e > 0 and min(grid.bounds) >= 0
 
 
-def onto_grid(table: gpd.GeoDataFrame, grid: Grid, name: str) -> gpd.GeoDataFrame:
-    """The table in the grid's coordinates."""
-    if not has_shape(table).any():
-        raise InputError(f"{name} has no feature with a geometry. Check that the edits were saved.")
-    west, south, east, north = table.total_bounds
-    if grid.crs is None:
-        if table.crs is not None:
-            # GeoJSON, and a new layer in QGIS, claim degrees whatever the coordinates are.
-            if not table.crs.is_geographic or max(east - west, north - south) < 3:
-                raise NoLabelsOnScene(
-                    f"{name} is in {crs_name(table.crs)}, but the scene has no CRS. "
-                    "Georeference the scene, or draw the labels in its own coordinates."
-                )
-            warn(f"The scene has no CRS, so the coordinates in {name} were taken as the scene's own.")
-        table = table.set_crs(None, allow_override=True)
-        if counts_pixels(grid) and south + north < 0:  # QGIS draws such a scene with y = -row
-            table = table.set_geometry(table.geometry.affine_transform([1, 0, 0, -1, 0, 0]))
-        return table
-
-    if table.crs is None:
-        raise InputError(
-            f"{name} has no CRS. Set crs to the one its coordinates are in; "
-            f"the scene's is {crs_name(grid.crs)}."
-        )
-    if _impossible_degrees(table):
-        raise InputError(
-            f"{name} is said to be in degrees, but spans {extent(table.total_bounds)}. Set crs to the one "
-            "its coordinates are in, or check that longitude and latitude are not swapped."
-        )
-    try:
-        table = table.to_crs(grid.crs.to_wkt())
-    except pyproj.exceptions.ProjError as error:
-        raise InputError(
-            f"Cannot convert {name} from {crs_name(table.crs)} to {crs_name(grid.crs)}. "
-            "Set crs to the one its coordinates are in."
-        ) from error
-    return table.set_geometry(table.geometry.where(np.isfinite(table.bounds.to_numpy()).all(axis=1)))
-
-
-def in_pixels(shapes: np.ndarray, grid: Grid) -> np.ndarray:
-    inverse = ~grid.transform
-    return shapely.transform(shapes, lambda xy: np.column_stack(inverse * tuple(xy.T)).round(9))
-
-
 def repair(shapes: np.ndarray) -> np.ndarray:
     broken = ~shapely.is_valid(shapes)
     shapes = shapes.copy()
     shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
     return shapes
-
-
-def has_shape(table: gpd.GeoDataFrame) -> np.ndarray:
-    return shapely.get_num_coordinates(table.geometry.to_numpy()) > 0
 
 
 def parse_crs(crs: Any) -> pyproj.CRS:
@@ -97,9 +59,55 @@ def crs_name(crs: Any) -> str:
     return ":".join(crs.to_authority() or [crs.name])
 
 
-def extent(bounds: Any) -> str:
+def extent_text(bounds: Any) -> str:
     return "x {:.8g} to {:.8g}, y {:.8g} to {:.8g}".format(*np.asarray(bounds)[[0, 2, 1, 3]])
 
 
-def _impossible_degrees(table: gpd.GeoDataFrame) -> bool:
-    return table.crs.is_geographic and (np.abs(table.total_bounds) > [360, 90, 360, 90]).any()
+def _reprojected(shapes: np.ndarray, crs: pyproj.CRS | None, grid: Grid, name: str) -> np.ndarray:
+    if crs is None:
+        raise InputError(
+            f"{name} has no CRS. Set crs to the one its coordinates are in, or save it with that; "
+            f"the scene's is {crs_name(grid.crs)}."
+        )
+    if _impossible_degrees(crs, bounds := shapely.total_bounds(shapes)):
+        raise InputError(
+            f"{name} is said to be in degrees, but spans {extent_text(bounds)}. Set crs to the one "
+            "its coordinates are in, or check that longitude and latitude are not swapped."
+        )
+    if crs.equals(target := parse_crs(grid.crs), ignore_axis_order=True):
+        return shapes
+    try:
+        convert = transformer(crs.to_wkt(), target.to_wkt()).transform
+    except pyproj.exceptions.ProjError as error:
+        raise InputError(
+            f"Cannot convert {name} from {crs_name(crs)} to {crs_name(target)}. "
+            "Set crs to the one its coordinates are in."
+        ) from error
+    shapes, lengths = shapes.copy(), shapely.length(shapes)
+    edge = LONGEST_EDGE / unit_metres(crs)
+    # Cutting the edges of a shape that crosses itself would also mend it, and by dropping parts.
+    long = lengths > edge
+    shapes[long] = shapely.segmentize(repair(shapes[long]), np.maximum(edge, lengths[long] / MOST_PIECES))
+    shapes = shapely.transform(shapes, convert, interleaved=False)
+    shapes[~np.isfinite(shapely.bounds(shapes)).all(axis=1)] = None
+    return shapes
+
+
+def _without_crs(shapes: np.ndarray, crs: pyproj.CRS | None, grid: Grid, name: str) -> np.ndarray:
+    west, south, east, north = bounds = shapely.total_bounds(shapes)
+    if crs is not None:
+        # GeoJSON, and a new layer in QGIS, claim degrees whatever the coordinates are.
+        claimed = crs.is_geographic and max(east - west, north - south) >= 3
+        fitting = not counts_pixels(grid) and shapely.box(*grid.bounds).intersects(shapely.box(*bounds))
+        if not (claimed or fitting):
+            raise InputError(
+                f"{name} is in {crs_name(crs)}, but the scene has no CRS. "
+                "Georeference the scene, or draw the shapes in its own coordinates."
+            )
+        warn(f"The scene has no CRS, so the coordinates in {name} were taken as the scene's own.")
+    drawn_in_qgis = counts_pixels(grid) and south + north < 0  # which draws such a scene with y = -row
+    return shapely.transform(shapes, lambda xy: xy * [1, -1]) if drawn_in_qgis else shapes
+
+
+def _impossible_degrees(crs: pyproj.CRS, bounds: np.ndarray) -> bool:
+    return crs.is_geographic and bool((np.abs(bounds) > [360, 90, 360, 90]).any())

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 import geopandas as gpd
@@ -12,13 +13,27 @@ import pandas as pd
 import pyogrio
 
 from ..core.errors import InputError
-from ..labels.columns import column_like, plain
-from ..labels.legend import classes_of
 
+BLANK = {"", "na", "n/a", "#n/a", "nan", "null", "<null>"}
 TEXT_TABLES = (".csv", ".tsv", ".txt")
 WORKBOOKS = (".xlsx", ".ods")
 _DEGREES = (["longitude", "lon", "long", "lng"], ["latitude", "lat"])
 _PLANAR = (["x", "easting", "xcoord", "pointx", "utmx"], ["y", "northing", "ycoord", "pointy", "utmy"])
+
+
+def bare_name(name: object) -> str:
+    return re.sub(r"[\W_]+", "", str(name)).casefold()
+
+
+def column_like(table: pd.DataFrame, names: Iterable[str]) -> str | None:
+    """The column with one of these names, whatever its case and punctuation."""
+    columns = {bare_name(column): column for column in table.columns}
+    for name in names:
+        if name in table.columns:
+            return name
+        if bare_name(name) in columns:
+            return columns[bare_name(name)]
+    return None
 
 
 def read_text_table(path: Path) -> pd.DataFrame:
@@ -51,7 +66,7 @@ def numbers(table: pd.DataFrame, source: str) -> np.ndarray:
         values = pd.to_numeric(cells.str.replace(",", "."), errors="coerce")
     else:
         values = pd.to_numeric(cells, errors="coerce")
-    unread = classes_of(cells[values.isna()]).dropna()
+    unread = cells[values.isna() & ~cells.str.strip().str.casefold().isin(BLANK)]
     if len(unread):
         row, column = divmod(unread.index[0], table.shape[1])
         raise InputError(
@@ -121,4 +136,4 @@ def _table(rows: list[list[str]], source: str) -> pd.DataFrame:
 
 
 def _heading(name: str) -> str:
-    return name if re.search(r"\d", name) else plain(name) or name
+    return name if re.search(r"\d", name) else bare_name(name) or name

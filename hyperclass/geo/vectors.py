@@ -1,4 +1,4 @@
-"""Open vector files and tables."""
+"""The one reader of vector files and tables, for labels, areas, masks and parcels."""
 
 import json
 import os
@@ -15,30 +15,29 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from ..core.errors import InputError, listing
 from .grid import Grid
-from .reprojection import onto_grid, repair, with_crs
+from .reprojection import crs_of, repair, to_pixels
 from .tables import TEXT_TABLES, WORKBOOKS, locate, read_sheet, read_text_table
 
 LEGEND_TAG = "HYPERCLASS_LEGEND"  # on a layer of points to fill in: the classes of the map, as JSON
+LAYER_MARK = "|layername="  # as QGIS names a layer of a file
 _UNREADABLE = (DataSourceError, DataLayerError, zipfile.BadZipFile, OSError, ValueError)
 
 
-def read_shapes(source: Any, grid: Grid, *, layer: str | None = None, crs: Any = None) -> gpd.GeoDataFrame:
-    """The features of a vector file or GeoDataFrame in the grid's coordinates, with valid geometry.
-
-    Every feature is kept, under its own id. One that has no place in the grid's CRS has no geometry.
-    """
-    name = name_of(source)
-    table = open_table(source, layer)
+def read_shapes(
+    source: Any, grid: Grid, *, layer: str | None = None, crs: Any = None
+) -> tuple[gpd.GeoDataFrame, np.ndarray]:
+    """Every feature under its own id and in its own CRS, and its valid shape in the grid's pixels."""
+    name, table = source_name(source), open_table(source, layer)
     if not isinstance(table, gpd.GeoDataFrame):
         raise InputError(f"{name} has no geometry. Give a file of polygons.")
-    shapes = onto_grid(with_crs(table, name, crs), grid, name)
-    return shapes.set_geometry(repair(shapes.geometry.to_numpy()), crs=shapes.crs)
+    table = table.set_crs(crs_of(table, name, crs), allow_override=True)
+    return table, repair(to_pixels(table.geometry.to_numpy(), table.crs, grid, name))
 
 
-def name_of(source: Any) -> str:
+def source_name(source: Any) -> str:
     if isinstance(source, str | os.PathLike):
         return Path(source).name
-    return "the table" if isinstance(source, pd.DataFrame) else "the array"
+    return "the table" if isinstance(source, pd.DataFrame | pd.Series) else "the array"
 
 
 def open_table(source: Any, layer: str | None, lone_layer: bool = False) -> pd.DataFrame:
@@ -46,11 +45,13 @@ def open_table(source: Any, layer: str | None, lone_layer: bool = False) -> pd.D
 
     With `lone_layer`, a file's only layer is taken whatever its name.
     """
-    table = source if isinstance(source, pd.DataFrame) else _read(existing(source), layer, lone_layer)
+    table = gpd.GeoDataFrame(geometry=source) if isinstance(source, gpd.GeoSeries) else source
+    if not isinstance(table, pd.DataFrame):
+        table = _read(existing(source), str(source).partition(LAYER_MARK)[2] or layer, lone_layer)
     if table.index.dtype.kind not in "iu":
         table = table.reset_index(drop=True)
     if not isinstance(table, gpd.GeoDataFrame):
-        return locate(table, name_of(source))
+        return locate(table, source_name(source))
     if table.crs is not None and table.crs.name.startswith("Undefined"):  # a GeoPackage's way to say none
         table = table.set_crs(None, allow_override=True)
     return table if table.geometry.name == "geometry" else table.rename_geometry("geometry")
@@ -58,8 +59,8 @@ def open_table(source: Any, layer: str | None, lone_layer: bool = False) -> pd.D
 
 def existing(source: Any) -> Path:
     if not isinstance(source, str | os.PathLike):
-        raise InputError(f"Cannot read labels from a {type(source).__name__}. Give a path, table or array.")
-    if not (path := Path(source).expanduser()).exists():
+        raise InputError(f"Cannot read a {type(source).__name__}. Give a path, a table or an array.")
+    if not (path := Path(os.fspath(source).partition(LAYER_MARK)[0]).expanduser()).exists():
         raise InputError(f"{path} does not exist. Check the path.")
     return path
 
@@ -106,5 +107,8 @@ def _choose_layer(path: Path, wanted: str | None, lone_layer: bool) -> tuple[str
     names = [name for name in choices if wanted is None or name.casefold() == wanted.casefold()]
     if len(names) != 1:
         problem = f"has {len(names)} layers" if wanted is None else f"has no layer '{wanted}'"
-        raise InputError(f"{path} {problem}. Set layer to one of: {listing(choices, 20) or 'none'}.")
+        raise InputError(
+            f'{path} {problem}. Set layer, or write "{path.name}{LAYER_MARK}NAME", '
+            f"with one of: {listing(choices, 20) or 'none'}."
+        )
     return choices[names[0]], names[0]

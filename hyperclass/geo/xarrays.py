@@ -13,11 +13,12 @@ import xarray as xr
 
 from ..core.bands import Band, Bands
 from ..core.errors import InputError, listing, warn
+from ..core.limits import check_band_count
 from ..core.wavelengths import in_nanometres, labels
 from . import paths
 from .cube import Channel, Cube, Facts
 from .grid import Grid
-from .rasters import check_count, open_raster
+from .rasters import open_raster
 from .readers.arrays import ArrayReader, DaskReader, StoreReader
 from .readers.base import Reader
 from .readers.combined import Joined
@@ -32,11 +33,11 @@ def is_store(path: str) -> bool:
 
 
 def open_store(path: str) -> Cube:
-    cube = from_xarray(open_dataset(path, mask_and_scale=False), path)
+    cube = from_xarray(open_xarray(path, mask_and_scale=False), path)
     return cube.knowing(kind="Zarr" if paths.is_zarr(path) else "netCDF", files=(path,))
 
 
-def open_dataset(path: str, **options: Any) -> xr.Dataset:
+def open_xarray(path: str, **options: Any) -> xr.Dataset:
     options |= {"engine": "zarr", "consolidated": False} if paths.is_zarr(path) else {}
     try:
         return xr.open_dataset(path, decode_coords="all", cache=False, **options)
@@ -58,7 +59,7 @@ def from_xarray(raster: xr.DataArray | xr.Dataset, path: str | None = None) -> C
     if not layers or any(layer.dtype.kind not in "biuf" for layer in layers.values()):
         raise InputError(f"{name} must hold real numbers over y and x. Select the variables that do.")
     grid = Grid.of(next(iter(layers.values())).assign_attrs(raster.attrs))
-    check_count(sum(layer.size for layer in layers.values()) // (grid.height * grid.width), name)
+    check_band_count(sum(layer.size for layer in layers.values()) // (grid.height * grid.width), name)
 
     quality = {key for key in layers if QUALITY.fullmatch(str(key))}
     several = len(set(layers) - quality) > 1
@@ -89,6 +90,19 @@ def from_xarray(raster: xr.DataArray | xr.Dataset, path: str | None = None) -> C
             sorted(range(len(channels)), key=lambda i: dates.index(cube.bands[i].date or dates[0]))
         )
     return cube
+
+
+def from_plane(array: Any, name: str) -> Cube:
+    """One layer of labels or of a mask. An array whose axes are not named as a map's is (row, column)."""
+    plane = array if isinstance(array, xr.DataArray) else xr.DataArray(array)
+    plane = plane.squeeze() if plane.ndim > 2 else plane
+    if plane.ndim != 2 or plane.dtype.kind not in "biuf":
+        raise InputError(
+            f"{name} must hold numbers by row and column, but is {plane.dtype} of shape {np.shape(array)}."
+        )
+    if not any(set(plane.dims) == set(axes) for axes in AXES):
+        plane = xr.DataArray(plane.data, dims=("y", "x"), attrs=plane.attrs)
+    return from_xarray(plane)
 
 
 def _with_y_and_x(raster: Any, name: str) -> Any:

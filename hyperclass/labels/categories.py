@@ -11,7 +11,8 @@ from rasterio.enums import ColorInterp
 from rasterio.io import DatasetReader, MemoryFile
 
 from ..core.errors import InputError
-from .columns import colour_of, column_like
+from ..geo.tables import column_like
+from .columns import colour_of
 from .legend import class_of
 
 _NO_CLASS = re.compile(r"un(classified|labell?ed|defined|known)|background|no ?data|none", re.IGNORECASE)

@@ -1,32 +1,18 @@
 """Which column of an attribute table holds what."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 import pandas as pd
 
 from ..core.errors import InputError, listing
 from ..core.palette import to_rgb
+from ..geo.tables import bare_name, column_like
 from .legend import classes_of
 
 _CLASS = re.compile(r"(class|label|category|crop|(land)?cover|landuse|lulc|lc)(name|id|code|value|type)?")
 _COLOUR = {"color", "colour", "colors", "colours", "rgb", "hex", "fill", "markercolor"}
 _FEW = 12  # up to this many features may each be a class of their own
-
-
-def plain(name: object) -> str:
-    return re.sub(r"[\W_]+", "", str(name)).casefold()
-
-
-def column_like(table: pd.DataFrame, names: Iterable[str]) -> str | None:
-    """The column with one of these names, whatever its case and punctuation."""
-    columns = {plain(column): column for column in table.columns}
-    for name in names:
-        if name in table.columns:
-            return name
-        if plain(name) in columns:
-            return columns[plain(name)]
-    return None
 
 
 def named_column(table: pd.DataFrame, name: str, source: str) -> str:
@@ -46,9 +32,9 @@ def class_column(table: pd.DataFrame, field: str | None, source: str, ignore: Co
             )
         return column
 
-    usable = [c for c in table.columns if c not in ignore and c != "geometry" and plain(c) not in _COLOUR]
+    usable = [c for c in table.columns if c not in ignore and c != "geometry" and bare_name(c) not in _COLOUR]
     found = {c: classes_of(table[c]) for c in usable if _may_hold_classes(table[c])}
-    called = {c: values for c, values in found.items() if _CLASS.fullmatch(plain(c))}
+    called = {c: values for c, values in found.items() if _CLASS.fullmatch(bare_name(c))}
     fullest = max((values.count() for values in found.values()), default=0)
     filled = {c: values for c, values in found.items() if values.count() > fullest / 2}  # unlike remarks
     repeating = {c: values for c, values in filled.items() if 1 < values.nunique() < values.count()}

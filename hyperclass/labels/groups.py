@@ -1,5 +1,7 @@
 """Which labelled pixels are one piece of evidence."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
@@ -43,7 +45,7 @@ def clusters(rows: np.ndarray, cols: np.ndarray, codes: np.ndarray, grid: Grid) 
     Close is nearer than as many points would lie if they were spread over the scene, so a dense sample
     is judged at a finer scale than a few visits to fields.
     """
-    furthest = max(_FIELD_PIXELS, _FIELD_METRES / _pixel_metres(grid))
+    furthest = max(_FIELD_PIXELS, _FIELD_METRES / grid.pixel_metres)
     reach = float(np.clip(np.sqrt(grid.height * grid.width / len(rows)), 2, furthest))
     # One point speaks for each small cell, which bounds the pairs however dense the points are.
     step = max(1, reach // 4)
@@ -61,8 +63,22 @@ def clusters(rows: np.ndarray, cols: np.ndarray, codes: np.ndarray, grid: Grid) 
     return pd.DataFrame(pieces).groupby(list(pieces), sort=False).ngroup().to_numpy()
 
 
-def _pixel_metres(grid: Grid) -> float:
-    if grid.crs is None:
-        return np.inf
-    unit = grid.crs.units_factor[1] * (6_371_000 if grid.crs.is_geographic else 1)  # metres or radians
-    return abs(grid.transform.determinant) ** 0.5 * unit
+def joined_on_the_ground(table: pd.DataFrame, grids: Sequence[Grid]) -> np.ndarray:
+    """The groups of several scenes' samples, with one field as one group on however many scenes it lies."""
+    groups = table.groupby(["scene", "group"]).ngroup()
+    links = []
+    for column in ("part", "named"):
+        known = groups[table[column] >= 0]
+        links.append([known, known.groupby(table[column]).transform("first")])
+    # A raster's patches have no name, so they are one where their pixels coincide or touch.
+    patches = dict(list(table[table["part"] < 0].groupby("scene")))
+    for scene, here in patches.items():
+        tree = KDTree(np.column_stack([here["row"] + 0.5, here["col"] + 0.5, 2 * here["code"]]))
+        for other, there in patches.items():
+            if other != scene and grids[other].comparable(grids[scene]):
+                places = np.nan_to_num(grids[other].positions_in(grids[scene], there["row"], there["col"]))
+                gap, nearest = tree.query(
+                    np.column_stack([*places, 2 * there["code"]]), p=np.inf, distance_upper_bound=1.01
+                )
+                links.append([groups[there.index[gap < np.inf]], groups[here.index[nearest[gap < np.inf]]]])
+    return components(groups.max() + 1, np.hstack([np.array(pair, int) for pair in links]))[groups]

@@ -1,116 +1,148 @@
 """From whatever the user gives as labels to samples."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-import rasterio.drivers
 import xarray as xr
 
-from ..core.errors import InputError
+from ..core.addresses import listed
+from ..core.errors import InputError, Notes
+from ..geo import envi
 from ..geo.grid import Grid
-from ..geo.tables import TEXT_TABLES
-from ..geo.vectors import existing, name_of, open_table
-from .class_rasters import ClassRaster, RasterLabels, open_class_raster
-from .columns import column_like
-from .features import Shapes, label_features
-from .labelled_pixels import gather
+from ..geo.rasters import is_raster
+from ..geo.tables import column_like
+from ..geo.vectors import existing, open_table, source_name
+from .class_rasters import ClassRaster
+from .features import Design, label_features
+from .groups import joined_on_the_ground
+from .labelled_pixels import labelled_pixels
 from .legend import Legend
 from .libraries import Library, envi_library, label_spectra, table_library
+from .omissions import tell_omissions, why_none
 from .overlay import Overlay
-from .samples import Notes, Samples, Spectra
-
-_ENVI_DATA = ("", ".img", ".dat", ".bsq", ".bil", ".bip", ".raw")
-
-
-def read_labels(labels: Any, grid: Grid, **options: Any) -> Samples | Spectra:
-    """Read labels as pixels of `grid` or, if they say nothing of place, as spectra. See `open_labels`."""
-    opened = open_labels(labels, grid, **options)
-    return opened if isinstance(opened, Spectra) else gather(opened)
+from .raster_labels import RasterLabels
+from .samples import Samples
+from .shapes import Shapes
 
 
-def open_labels(
-    labels: Any,
-    grid: Grid,
-    *,
-    field: str | None = None,
-    layer: str | None = None,
-    crs: Any = None,
-    group: str | None = None,
-    min_cover: float = 0.5,
-    legend: Mapping[int, str] | None = None,
-) -> Overlay | Spectra:
-    """Open labels as an Overlay, which hands out every labelled pixel of `grid` a window at a time.
+def read_labels(labels: Any, *grids: Grid, dates: Sequence[str] = (), **options: Any) -> Samples:
+    """Labels as pixels of the scenes with these grids and dates or, if they have no place, as spectra.
 
-    `labels` is a vector file, table, label raster, array or spectral library, or a list of them.
+    The options are those of `Labels`.
+    """
+    opened = Labels(labels, **options)
+    if opened.spectra is not None:
+        return opened.spectra
+    overlays = [opened.over(grid) for grid in grids]
+    tables = [
+        labelled_pixels(overlay, opened.notes).assign(scene=scene, date=dates[scene] if dates else "")
+        for scene, overlay in enumerate(overlays)
+    ]
+    final, legend, colours = opened.finish(overlays)
+    table = pd.concat([table for table in tables if len(table)], ignore_index=True)
+    if len(grids) > 1:
+        table["group"] = joined_on_the_ground(table, grids)
+        table["feature"] = table["feature"].where(table["part"] >= 0, table["group"] + 1)
+    table = table.assign(code=table["code"].map(final), weight=table["weight"] / table["weight"].mean())
+    table = table.drop(columns=["part", "named"])
+    return Samples(table, list(grids), legend, colours, opened.notes, opened.legend.worded)
+
+
+class Labels:
+    """A vector file, table, label raster, array or spectral library, or a list of them, under one legend.
+
     `field` and `group` name columns, and `crs` states the labels' CRS. A pixel is labelled when a class
     covers `min_cover` of it. With `legend`, classes are coded as it codes them, and new ones after it.
     """
-    if not 0 <= min_cover <= 1:
-        raise InputError(f"min_cover is a share of a pixel, from 0 to 1, not {min_cover}.")
-    sources = list(labels) if isinstance(labels, list | tuple) else [labels]
-    if not sources:
-        raise InputError("No labels were given.")
-    opened = [_open(source, layer, field, group, alone=len(sources) == 1) for source in sources]
-    notes = Notes()
-    classes = Legend(legend, notes)
-    if libraries := [source for source in opened if isinstance(source, tuple)]:
-        if len(libraries) < len(opened):
-            raise InputError(f"{libraries[0][0]} holds spectra, which cannot be joined with labels on a map.")
-        return label_spectra(libraries, field, group, classes, notes)
 
-    rasters = [
-        RasterLabels(raster, index, grid, crs, classes)
-        for index, raster in enumerate(opened)
-        if isinstance(raster, ClassRaster)
-    ]
-    tables = {index: table for index, table in enumerate(opened) if isinstance(table, pd.DataFrame)}
-    if group and not tables:
-        raise InputError(f"A raster has no column '{group}' to group by. Its patches are its groups.")
-    for raster in rasters if tables else ():  # so that names in a table find the raster's codes
-        for value in raster.raster.names:
-            raster.code(value)
-    grouped = [index for index, table in tables.items() if group and column_like(table, [group])] or tables
-    names = [name_of(source) for source in sources]
-    names = [f"{name} (source {i})" if names.count(name) > 1 else name for i, name in enumerate(names, 1)]
-    layers = {
-        index: label_features(table, names[index], field, group if index in grouped else None, classes, notes)
-        for index, table in tables.items()
-    }
-    return Overlay(grid, Shapes(layers, grid, crs) if layers else None, rasters, min_cover, classes, notes)
+    def __init__(
+        self,
+        labels: Any,
+        *,
+        field: str | None = None,
+        layer: str | None = None,
+        crs: Any = None,
+        group: str | None = None,
+        min_cover: float = 0.5,
+        legend: Mapping[int, str] | None = None,
+    ) -> None:
+        if not 0 <= min_cover <= 1:
+            raise InputError(f"min_cover is a share of a pixel, from 0 to 1, not {min_cover}.")
+        if not (sources := listed(labels)):
+            raise InputError("No labels were given.")
+        opened = [_open(source, layer, field, group, alone=len(sources) == 1) for source in sources]
+        self._crs, self._min_cover, self.notes = crs, min_cover, Notes()
+        self.legend = Legend(legend, self.notes)
+        self.spectra: Samples | None = None
+        if libraries := [source for source in opened if isinstance(source, Library)]:
+            if len(libraries) < len(opened):
+                raise InputError(
+                    f"{libraries[0].name} holds spectra, which cannot be joined with labels on a map."
+                )
+            self.spectra = label_spectra(libraries, field, group, self.legend, self.notes)
+            return
+
+        self._rasters = {i: raster for i, raster in enumerate(opened) if isinstance(raster, ClassRaster)}
+        tables = {index: table for index, table in enumerate(opened) if isinstance(table, pd.DataFrame)}
+        if group and not tables:
+            raise InputError(f"A raster has no column '{group}' to group by. Its patches are its groups.")
+        for raster in self._rasters.values() if tables else ():  # so that a table's names find its codes
+            for value in raster.names:
+                raster.code(value, self.legend)
+        grouped = [
+            index for index, table in tables.items() if group and column_like(table, [group])
+        ] or tables
+        names = [source_name(source) for source in sources]
+        names = [f"{name} (source {i})" if names.count(name) > 1 else name for i, name in enumerate(names, 1)]
+        self._layers = {
+            i: label_features(
+                table, names[i], field, group if i in grouped else None, crs, self.legend, self.notes
+            )
+            for i, table in tables.items()
+        }
+
+    @property
+    def design(self) -> Design | None:
+        """How `sample` drew them. Joined with other labels, a random sample is one no longer."""
+        designs = [layer.design for layer in self._layers.values()]
+        if len(designs) == 1 and not self._rasters:
+            return designs[0]
+        return next((design for design in designs if design and design.kind == "targeted"), None)
+
+    def over(self, grid: Grid) -> Overlay:
+        rasters = [
+            RasterLabels(raster, i, grid, self._crs, self.legend) for i, raster in self._rasters.items()
+        ]
+        return Overlay(grid, Shapes(self._layers, grid) if self._layers else None, rasters, self._min_cover)
+
+    def finish(
+        self, overlays: Sequence[Overlay], whole: bool = True
+    ) -> tuple[dict[int, int], dict[int, str], dict[int, str]]:
+        """Say what was left out. Returns the final code for each provisional one, the legend and colours."""
+        if not (present := set[int]().union(*(overlay.present for overlay in overlays))):
+            raise InputError(why_none(overlays[-1]))
+        tell_omissions(overlays, self.legend, self.notes, whole)
+        return self.legend.settle(present)
 
 
 def _open(
     source: Any, layer: str | None, field: str | None, group: str | None, alone: bool
 ) -> ClassRaster | gpd.GeoDataFrame | Library:
     if isinstance(source, np.ndarray | xr.DataArray):
-        return open_class_raster(source)
+        return ClassRaster(source)
     if not isinstance(source, pd.DataFrame):
         path = existing(source)
-        if _is_library(path):
-            return envi_library(path)
-        if raster := _raster_at(path):
-            return open_class_raster(raster)
+        data = envi.data_file(str(path))
+        header = envi.header_file(data) if Path(data).suffix.lower() in envi.DATA_SUFFIXES else None
+        kind = envi.EnviHeader.read(header).get("file_type", "") if header else ""
+        if data.lower().endswith(".sli") or "library" in kind.lower():
+            return envi_library(data)
+        if is_raster(data):
+            return ClassRaster(Path(data))
     table = open_table(source, layer, lone_layer=not alone)
-    return (
-        table if isinstance(table, gpd.GeoDataFrame) else table_library(table, name_of(source), field, group)
-    )
-
-
-def _is_library(path: Path) -> bool:
-    suffix = path.suffix.lower()
-    return suffix == ".sli" or (suffix == ".hdr" and b"spectral library" in path.read_bytes().lower())
-
-
-def _raster_at(path: Path) -> Path | None:
-    """The file to open if the path names a raster."""
-    suffix = path.suffix.lower()
-    if suffix == ".hdr":
-        files = (Path(f"{path.with_suffix('')}{ending}") for ending in _ENVI_DATA)
-        return next((file for file in files if file.is_file()), path)
-    rasters = {f".{ending}" for ending in rasterio.drivers.raster_driver_extensions()} | {*_ENVI_DATA, ".jp2"}
-    both = {".gpkg", ".kml", ".kmz", ".gdb", ".sqlite", ".xml", ".json", ".zip", *TEXT_TABLES}
-    return path if path.is_file() and suffix in rasters - both else None
+    placed = isinstance(table, gpd.GeoDataFrame)
+    return table if placed else table_library(table, source_name(source), field, group)

@@ -1,26 +1,29 @@
-"""An overlay's labelled pixels, collected in bounded memory and grouped."""
+"""The labelled pixels of one grid, collected in bounded memory and grouped."""
 
 from collections import Counter
 
 import numpy as np
 import pandas as pd
 
+from ..core.errors import Notes
 from ..core.progress import announce
+from ..core.thinning import thin
 from .groups import clusters, components, patches
 from .overlay import Overlay
-from .samples import Samples
 
 MOST_SAMPLES = 1_200_000
 _STRIP = 2**20  # pixels
 _SPECK_POLYGON, _SPECK_PATCH = 4, 24  # up to this many pixels, they are grouped as points are
 
 
-def gather(overlay: Overlay) -> Samples:
-    pixel, code, owner, unit, weights, links = _collect(overlay)
-    final, legend, colours = overlay.finish()
+def labelled_pixels(overlay: Overlay, notes: Notes) -> pd.DataFrame:
+    """Rows of `Samples`, by row and then column, with provisional codes.
+
+    Two more columns know a label on any grid: `part` numbers a shape and `named` a stated group, or is -1.
+    """
+    pixel, code, owner, unit, weights, links = _collect(overlay, notes)
     rows, cols = np.divmod(pixel, overlay.grid.width)
-    shapes, design = overlay.shapes, overlay.design
-    drawn = owner >= 0
+    shapes, drawn = overlay.shapes, owner >= 0
 
     def attribute(name: str, elsewhere: np.ndarray | float) -> np.ndarray:
         """A column of the shapes' table for each pixel, and `elsewhere` for a raster's pixels."""
@@ -35,10 +38,7 @@ def gather(overlay: Overlay) -> Samples:
     unit = components(len(ids), index[len(unit) :].reshape(2, -1))[index[: len(unit)]]
     groups = unit.astype(np.int64)
 
-    stated = np.full(len(pixel), -1)
-    if shapes:
-        stated[drawn] = pd.factorize(shapes.table["group"])[0][owner[drawn]]
-    strata = attribute("stratum", -1)
+    stated, strata = attribute("named", -1), attribute("stratum", -1)
     small = np.bincount(unit, weights)[unit] <= np.where(drawn, _SPECK_POLYGON, _SPECK_PATCH)
     if len(specks := np.flatnonzero(small & (stated < 0) & (strata < 0))):
         _, first, speck = np.unique(unit[specks], return_index=True, return_inverse=True)
@@ -46,33 +46,20 @@ def gather(overlay: Overlay) -> Samples:
         groups[specks] = len(ids) + cluster[first][speck]
     groups[stated >= 0] = -1 - stated[stated >= 0]
 
-    weights = weights * attribute("weight", 1.0)
-    return Samples(
-        rows=rows,
-        cols=cols,
-        codes=pd.Series(code).map(final).to_numpy(),
-        groups=pd.factorize(groups)[0],
-        features=attribute("feature", pd.factorize(unit)[0] + 1),
-        sources=attribute("source", -1 - owner),
-        calibrates=attribute("calibrates", True),
-        weights=weights / weights.mean() if np.ptp(weights) else None,
-        strata=strata if design and design.kind == "stratified" else None,
-        design=design,
-        legend=legend,
-        colours=colours,
-        notes=list(overlay.notes),
-        worded=overlay.legend.worded,
-    )
+    columns = {"code": code, "group": pd.factorize(groups)[0], "row": rows, "col": cols, "named": stated}
+    elsewhere = {"source": -1 - owner, "feature": pd.factorize(unit)[0] + 1, "calibrates": True, "part": -1}
+    columns |= {name: attribute(name, value) for name, value in elsewhere.items()}
+    return pd.DataFrame(columns | {"weight": weights * attribute("weight", 1.0)})
 
 
-def _collect(overlay: Overlay) -> tuple[np.ndarray, ...]:
+def _collect(overlay: Overlay, notes: Notes) -> tuple[np.ndarray, ...]:
     """Pixels with their code, owner, unit and weight, and the (2, n) links between units that are one.
 
     A unit is a shape (-1 less its index) or a raster's patch within a strip (its first pixel).
     """
     height, width = overlay.grid.shape
     step = max(1, _STRIP // width)
-    kept, links = _Thinner(), [np.empty((2, 0), np.int64)]
+    kept, links = _Reservoir(), [np.empty((2, 0), np.int64)]
     above = np.empty((3, 0), np.int64)  # pixel, code and unit along the last row of the strip before
     for top in range(0, height, step):
         bottom = min(top + step, height)
@@ -88,48 +75,45 @@ def _collect(overlay: Overlay) -> tuple[np.ndarray, ...]:
             announce("Reading labels", bottom, height)
         if len(pixel):
             kept.add(pixel, code, owner, unit)
-    columns, weights = kept.result()
+    columns, weights = kept.thinned()
     if len(weights) < (total := kept.counts.total()):
-        overlay.notes.append(
+        notes.append(
             f"Of {total:,} labelled pixels, {len(weights):,} were taken, evenly within each group "
             "of the largest classes."
         )
     return *columns, weights, np.hstack(links)
 
 
-class _Thinner:
-    """Keeps all pixels up to a limit. Past it, the largest classes keep an even share of theirs."""
+class _Reservoir:
+    """Keeps all pixels up to a limit. Past it, each class keeps those whose hash is lowest."""
 
     def __init__(self) -> None:
         self.counts: Counter[int] = Counter()
         self._parts = [np.empty((4, 0), np.int64)]
+        self._highest = pd.Series(dtype=float)  # of each class that was cut: any higher would be cut too
 
     def add(self, pixel: np.ndarray, code: np.ndarray, *others: np.ndarray) -> None:
         self.counts.update(pd.Series(code).value_counts().to_dict())
-        kept = self._keeps(pixel, code)
-        self._parts.append(np.stack([column[kept] for column in (pixel, code, *others)]))
+        beaten = _hashed(pixel) > self._highest.reindex(code).to_numpy() if len(self._highest) else None
+        self._parts.append(
+            np.stack([column if beaten is None else column[~beaten] for column in (pixel, code, *others)])
+        )
         if sum(part.shape[1] for part in self._parts) > 1.5 * MOST_SAMPLES:
-            self._thin()
+            self.thinned()
 
-    def result(self) -> tuple[np.ndarray, np.ndarray]:
-        self._thin()
-        columns = np.hstack(self._parts)
-        self._parts.clear()
-        return columns, 1 / self._shares(columns[1])
-
-    def _thin(self) -> None:
-        self._parts = [part[:, self._keeps(part[0], part[1])] for part in self._parts]
-
-    def _keeps(self, pixel: np.ndarray, code: np.ndarray) -> np.ndarray | slice:
-        # Shares only fall as pixels come in, so what a fixed lottery drops early it would drop late too.
+    def thinned(self) -> tuple[np.ndarray, np.ndarray]:
+        """The columns that were added, and the number of pixels that each of those kept stands for."""
+        self._parts = [columns := np.hstack(self._parts)]
         if self.counts.total() <= MOST_SAMPLES:
-            return slice(None)
-        return pd.util.hash_array(pixel) / 2.0**64 < self._shares(code)
+            return columns, np.ones(columns.shape[1])
+        hashes = _hashed(columns[0])
+        kept, _ = thin(columns[1], np.zeros(len(hashes), int), np.argsort(hashes), MOST_SAMPLES)
+        self._parts = [columns := columns[:, kept]]
+        classes = pd.Series(hashes[kept]).groupby(columns[1]).agg(["max", "size"])
+        weights = pd.Series(self.counts) / classes["size"]
+        self._highest = classes["max"][weights > 1]
+        return columns, weights.reindex(columns[1]).to_numpy()
 
-    def _shares(self, code: np.ndarray) -> np.ndarray:
-        if self.counts.total() <= MOST_SAMPLES:
-            return np.ones(len(code))
-        counts = pd.Series(self.counts).sort_values()
-        smaller = counts.cumsum() - counts
-        quota = ((MOST_SAMPLES - smaller) / np.arange(len(counts), 0, -1)).max()
-        return (quota / counts).clip(upper=1).to_numpy()[counts.index.get_indexer(code)]
+
+def _hashed(pixel: np.ndarray) -> np.ndarray:
+    return pd.util.hash_array(pixel).astype(float)

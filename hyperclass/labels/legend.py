@@ -8,13 +8,12 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from ..core.errors import InputError, listing
+from ..core.errors import InputError, Notes, listing
 from ..core.limits import MAX_CLASS_CODE, MAX_CLASSES
-from .samples import Notes
+from ..geo.tables import BLANK
 
 _PROVISIONAL = 2 * MAX_CLASS_CODE  # text classes are coded from here until all classes are known
 _NUMBER = re.compile(r"[+-]?\d+([.,]0{0,2}|\.0{4,})?")  # "1.000" may be a thousand
-_BLANK = {"", "na", "n/a", "#n/a", "nan", "null", "<null>"}
 
 
 def class_of(value: object) -> int | str | None:
@@ -26,7 +25,7 @@ def class_of(value: object) -> int | str | None:
     text = " ".join(str(value).split())
     if _NUMBER.fullmatch(text):
         return int(re.split("[.,]", text)[0])
-    return None if text.casefold() in _BLANK else text
+    return None if text.casefold() in BLANK else text
 
 
 def classes_of(column: pd.Series) -> pd.Series:

@@ -1,90 +1,66 @@
-"""What labels become: pixels on a grid, or spectra that lie nowhere."""
+"""The one table that labels become."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, Self
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from ..core.bands import Bands
-from ..core.errors import InputError, warn
+from ..core.errors import Notes
+from ..geo.grid import Grid
 
-Window = tuple[slice, slice]  # rows and columns
-
-
-class NoLabelsOnScene(InputError):
-    """The labels are sound, but none of them labels a pixel of this grid."""
+APART = 10**7  # pixels between the places of samples on grids that cannot be compared
 
 
-class Notes(list[str]):
-    """What a report should say about the labels. The user hears at once of any that were left out."""
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """One row of `table` for each labelled pixel of each scene, or for each spectrum of a library.
 
-    def warn(self, message: str) -> None:
-        self.append(message)
-        warn(message)
+    code             the class
+    group            samples of one group, such as a field, are one piece of evidence
+    scene, row, col  the place, on `grids[scene]`. A library has no grids, and its rows count its spectra
+    date             of the scene, or "" if it is not known
+    source, feature  which of the given sources the label is in, and its id, row or patch there
+    weight           how much ground the sample stands for
+    calibrates       False for points that were picked for being uncertain
+    """
 
-
-@dataclass(frozen=True)
-class Design:
-    """How `sample` drew a set of points. Only a stratified design has strata."""
-
-    kind: Literal["stratified", "targeted"]
-    sizes: dict[int, float]  # of each stratum: hectares, or pixels on a grid without a CRS
-    filled: dict[int, int]  # each stratum's points that were given a class, on this grid or off it
-
-
-@dataclass(frozen=True)
-class _Labelled:
-    codes: np.ndarray
-    groups: np.ndarray  # samples of one group are not independent evidence
-    features: np.ndarray  # the user's feature id or row number; in a raster, the patch's number
+    table: pd.DataFrame
+    grids: list[Grid]
     legend: dict[int, str]
     colours: dict[int, str]  # "#rrggbb", where the user chose one
-    notes: list[str]
+    notes: Notes
     worded: bool  # the classes came as text alone, so their codes mean nothing to the user
+    # Float32 (samples, bands). A library comes with them, and other samples get them from their scenes.
+    values: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
+    bands: Bands = field(default_factory=Bands)
 
     def __len__(self) -> int:
-        return len(self.codes)
+        return len(self.table)
 
-    def take(self, index: np.ndarray | slice) -> Self:
-        arrays: dict[str, Any] = {
-            name: value[index] for name, value in vars(self).items() if isinstance(value, np.ndarray)
-        }
-        return replace(self, **arrays)
+    def __getitem__(self, column: str) -> np.ndarray:
+        return self.table[column].to_numpy()
 
+    def take(self, chosen: np.ndarray) -> Self:
+        table = self.table.iloc[chosen].reset_index(drop=True)
+        return replace(self, table=table, values=self.values[chosen] if self.bands else self.values)
 
-@dataclass(frozen=True)
-class Samples(_Labelled):
-    """Labelled pixels, each once, sorted by row and then column."""
+    def recoded(self, codes: Mapping[int, int]) -> Self:
+        return replace(
+            self,
+            table=self.table.assign(code=self.table["code"].map(codes)),
+            legend=dict(sorted((codes[code], name) for code, name in self.legend.items())),
+            colours={codes[code]: colour for code, colour in self.colours.items()},
+        )
 
-    rows: np.ndarray
-    cols: np.ndarray
-    sources: np.ndarray  # which of the given sources the feature is in
-    calibrates: np.ndarray  # False for points that were picked for being uncertain
-    weights: np.ndarray | None  # the ground that each stands for, with mean 1; None if all are equal
-    strata: np.ndarray | None
-    design: Design | None
-
-
-@dataclass(frozen=True)
-class Spectra(_Labelled):
-    values: np.ndarray  # float32 (spectrum, band)
-    bands: Bands
-
-
-class Cells(NamedTuple):
-    """Claims of classes on pixels."""
-
-    pixel: np.ndarray  # row * width + column
-    code: np.ndarray
-    cover: np.ndarray  # the share of the pixel
-    owner: np.ndarray  # the index of a shape or, for a raster, -1 less the index of its source
-
-    @classmethod
-    def join(cls, parts: list[Self]) -> Self:
-        if len(parts) == 1:
-            return parts[0]
-        empty = np.empty(0, np.int64)
-        return cls(*(np.concatenate([empty, *(part[i] for part in parts)]) for i in range(4)))
-
-    def take(self, index: np.ndarray) -> "Cells":
-        return Cells(*(column[index] for column in self))
+    def places(self) -> np.ndarray:
+        """(samples, 2): where each lies on the ground, as a row and column of the first scene's grid."""
+        places = self.table[["row", "col"]].to_numpy(float, copy=True)
+        for scene, grid in enumerate(self.grids):
+            first, own = [*map(grid.comparable, self.grids)].index(True), self["scene"] == scene
+            if grid != self.grids[first]:
+                places[own] = grid.positions_in(self.grids[first], *places[own].T).T.clip(-APART, APART) - 0.5
+            places[own] += first * APART
+        return np.nan_to_num(places)

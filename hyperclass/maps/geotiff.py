@@ -22,8 +22,8 @@ from rasterio._err import CPLE_BaseError
 
 from ..core.files import replacing
 from ..core.palette import to_rgb
+from ..geo.datasets import environment
 from ..geo.grid import Grid
-from ..geo.readers.gdal import environment
 
 TILE = 256
 FIRST_OVERVIEW = 4  # one at half size would add a quarter to time and file, and is not missed on screen

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 
+from ..core.addresses import is_url, without_secrets
 from ..core.errors import InputError
-from ..core.results import MapInfo, is_url, without_secrets
+from ..core.results import MapInfo
 from .map_reader import is_map, open_map
 
 Source = str | Sequence[str]  # one path, or the band files of one scene

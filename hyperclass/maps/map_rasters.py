@@ -11,7 +11,8 @@ import xarray as xr
 
 from ..core.errors import warn
 from ..core.palette import class_colours
-from ..core.results import ATTRIBUTE, LAYERS, MapInfo
+from ..core.provenance import ATTRIBUTE
+from ..core.results import LAYERS, MapInfo
 from ..geo.grid import Grid
 from .block_stream import stream
 from .geotiff import TILE, Header, Tile, creating, encode

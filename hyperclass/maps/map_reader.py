@@ -10,14 +10,16 @@ import numpy as np
 import rasterio
 import xarray as xr
 
+from ..core.addresses import is_url
 from ..core.errors import InputError, listing
 from ..core.files import PathLike
-from ..core.results import ATTRIBUTE, LAYERS, MapInfo, is_url
-from ..geo.grid import Grid
-from ..geo.xarrays import is_store, open_dataset
+from ..core.provenance import ATTRIBUTE, Provenance
+from ..core.results import LAYERS, MapInfo
+from ..geo.datasets import grid_of
+from ..geo.xarrays import is_store, open_xarray
 from ..scenes.scene import open_scene
 from .side_files import PART_TAG, Layout
-from .stored_bands import CHUNK, StoredBand, opened, stored_info
+from .stored_bands import CHUNK, StoredBand, opened_map, stored_info
 
 
 def open_map(source: PathLike | xr.Dataset) -> xr.Dataset:
@@ -33,26 +35,39 @@ def open_map(source: PathLike | xr.Dataset) -> xr.Dataset:
     path = Path(source).expanduser().resolve()
     if (stored := _stored_result(path)) is not None:
         return stored
-    with opened(path) as file:
+    with opened_map(path) as file:
         if not _is_map(file):
             raise InputError(
                 f"{source} is not a hyperclass map. Give the four-band GeoTIFF that classifying wrote."
             )
-        info, grid = stored_info(file), Grid(file.height, file.width, file.transform, file.crs)
-        cog = file.tags(ns="IMAGE_STRUCTURE").get("LAYOUT") == "COG"
+        info, grid = stored_info(file), grid_of(file)
     layers = {name: StoredBand(path, number, grid, info) for number, name in enumerate(LAYERS, 1)}
     result = xr.Dataset(
         {name: (("y", "x"), band.lazy()) for name, band in layers.items()},
         coords=grid.coords(),
-        attrs={ATTRIBUTE: info.moved(path.parent, Path()).to_json()},
     )
     beside = Layout(path).p_values
     if labels := part_tags(beside, "p-values").get("labels"):
         codes = [int(code) for code in labels.split()]
         bands = [StoredBand(beside, number, grid, None).lazy() for number in range(1, len(codes) + 1)]
         result = result.assign(p_value=(("label", "y", "x"), da.stack(bands))).assign_coords(label=codes)
-    stored_bands = {result[name].data.name: band for name, band in layers.items()}
-    result.encoding.update(source=str(path), cog=cog, bands=stored_bands)
+    readers: dict[str, object] = {result[name].data.name: band for name, band in layers.items()}
+    return Provenance(readers=readers, map=path).attach(result, info.moved(path.parent, Path()).to_json())
+
+
+def checked_result(source: PathLike | xr.Dataset) -> xr.Dataset:
+    """The result, if what the user did with it has left it a map."""
+    if isinstance(source, xr.DataArray):
+        raise InputError("This is a scene or a single layer. Give the whole result, or a map's path.")
+    MapInfo.of(result := open_map(source))
+    if missing := [name for name in LAYERS if name not in result]:
+        raise InputError(f"The result lacks {listing(missing)}. A map needs all of {listing(LAYERS)}.")
+    for name in LAYERS:
+        if set(result[name].dims) != {"y", "x"} or not result[name].size:
+            raise InputError(
+                f"The result's {name} has the shape {dict(result[name].sizes)}. A map needs pixels along y "
+                "and x, and no other dimension."
+            )
     return result
 
 
@@ -63,8 +78,8 @@ def read_layers(result: xr.Dataset, rows: slice, cols: slice) -> np.ndarray:
     """
     parts = []
     for layer in (result[name].transpose("y", "x").data for name in LAYERS):
-        band = result.encoding.get("bands", {}).get(getattr(layer, "name", None))
-        thinned = band.from_overview(rows, cols) if band else None
+        band = Provenance.of(result).readers.get(getattr(layer, "name", ""))
+        thinned = band.from_overview(rows, cols) if isinstance(band, StoredBand) else None
         parts.append(layer[rows, cols] if thinned is None else thinned)
     return np.array(dask.compute(*parts), "float32")
 
@@ -75,16 +90,21 @@ def is_map(path: PathLike) -> bool:
         if (stored := _stored_result(Path(path).expanduser())) is not None:
             stored.close()
             return True
-        with opened(Path(path).expanduser()) as file:
+        with opened_map(Path(path).expanduser()) as file:
             return _is_map(file)
     except InputError:
         return False
 
 
+def is_cog(path: Path) -> bool:
+    with opened_map(path) as file:
+        return file.tags(ns="IMAGE_STRUCTURE").get("LAYOUT") == "COG"
+
+
 def part_tags(path: Path, part: str) -> dict[str, str]:
     """The tags of a raster beside a map; none unless it is there and `write` made it as this part."""
     try:
-        with opened(path) as file:
+        with opened_map(path) as file:
             return file.tags() if file.tags().get(PART_TAG) == part else {}
     except InputError:
         return {}
@@ -98,8 +118,8 @@ def scene_of(result: PathLike | xr.Dataset, scene: Any = None) -> xr.DataArray:
     info = MapInfo.of(result)
     if not info.scene:
         raise InputError("This map does not record which files its scene came from. Give the scene as well.")
-    if "scene" in result.encoding:  # still open from classifying
-        return result.encoding["scene"]
+    if (scene := Provenance.of(result).scene) is not None:  # still open from classifying
+        return scene
     if missing := [
         path for path in info.scene_paths if not (is_url(path) or Path(path.partition("|")[0]).exists())
     ]:
@@ -110,12 +130,13 @@ def scene_of(result: PathLike | xr.Dataset, scene: Any = None) -> xr.DataArray:
 def _stored_result(path: Path) -> xr.Dataset | None:
     if not is_store(str(path)):
         return None
-    dataset = open_dataset(str(path), chunks={} if path.is_dir() else CHUNK)
+    dataset = open_xarray(str(path), chunks={} if path.is_dir() else CHUNK)
     if ATTRIBUTE not in dataset.attrs:
         dataset.close()
         return None
-    dataset.encoding["source"] = str(path)
-    return dataset
+    result = Provenance(map=path).attach(dataset, dataset.attrs[ATTRIBUTE])
+    result.set_close(dataset.close)
+    return result
 
 
 def _is_map(file: rasterio.DatasetReader) -> bool:

@@ -7,14 +7,14 @@ from typing import Any
 
 import xarray as xr
 
-from ..core.errors import InputError, listing
 from ..core.files import PathLike, check_output, together
 from ..core.palette import chosen_colours
-from ..core.results import LAYERS, MapInfo
+from ..core.provenance import Provenance
+from ..core.results import MapInfo, inputs_of
 from ..geo.grid import Grid
 from . import styles
 from .map_rasters import class_header, map_header, p_value_header, write_rasters
-from .map_reader import is_map, open_map, part_tags
+from .map_reader import checked_result, is_cog, is_map, open_map, part_tags
 from .side_files import Layout, caches_of, style_of
 from .true_colour import choose_true_colour
 
@@ -63,7 +63,7 @@ def write(
     result, info = _prepared(result, colours, rgb)
     grid, layout = Grid.of(result), Layout.checked(path)
     shown = choose_true_colour(result, scene, rgb)
-    inputs = [*_inputs(result, info), *(shown.files if shown else [])]
+    inputs = [*inputs_of(result), *(shown.files if shown else [])]
     for output in layout.paths:
         check_output(output, inputs)
 
@@ -111,9 +111,9 @@ def is_written(
     earlier = open_map(path)
     same = replace(MapInfo.of(earlier), model=None) == replace(info.moved(Path(), Path()), model=None)
     # The change time as well, since copying a file can keep its modification time.
-    inputs = [Path(file).stat() for file in _inputs(result, replace(info, model=None)) if Path(file).exists()]
+    inputs = [Path(file).stat() for file in inputs_of(result) if Path(file).exists()]
     fresh = all(max(file.st_mtime, file.st_ctime) <= path.stat().st_mtime for file in inputs)
-    return same and fresh and (earlier.encoding["cog"] or not cog)
+    return same and fresh and (not cog or is_cog(path))
 
 
 def write_classes(
@@ -128,9 +128,9 @@ def write_classes(
     Rejected pixels are no-data, so that other tools do not count them as a class.
     """
     result, info = _prepared(result, colours)
-    inputs = _inputs(result, info)
-    if source := result.encoding.get("source"):
-        inputs += [source, style_of(Path(source))]
+    inputs = inputs_of(result)
+    if source := Provenance.of(result).map:
+        inputs += [str(source), str(style_of(source))]
     path = check_output(path, inputs)
     check_output(style_of(path), inputs)
     with together(path) as batch:
@@ -143,23 +143,11 @@ def write_classes(
 def _prepared(
     source: PathLike | xr.Dataset, colours: Mapping[Any, str] | None, rgb: Any = None
 ) -> tuple[xr.Dataset, MapInfo]:
-    result = open_map(source)
+    result = checked_result(source)
     info = MapInfo.of(result)
-    if missing := [name for name in LAYERS if name not in result]:
-        raise InputError(f"The result lacks {listing(missing)}. A map needs all of {listing(LAYERS)}.")
-    for name in LAYERS:
-        if set(result[name].dims) != {"y", "x"} or not result[name].size:
-            raise InputError(
-                f"The result's {name} has the shape {dict(result[name].sizes)}. A map needs pixels along y "
-                "and x, and no other dimension."
-            )
     if rgb is not None:
         info = replace(info, rgb=rgb.split(",") if isinstance(rgb, str) else [str(band) for band in rgb])
     return result, replace(info, colours=info.colours | chosen_colours(info.legend, colours))
-
-
-def _inputs(result: xr.Dataset, info: MapInfo) -> list[PathLike]:
-    return [*info.scene_paths, *filter(None, [info.model]), *result.encoding.get("inputs", [])]
 
 
 def _stale(layout: Layout, renewed: list[Path]) -> list[Path]:

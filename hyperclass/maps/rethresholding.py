@@ -10,9 +10,9 @@ import xarray as xr
 from ..conformal.thresholds import Target, choose_thresholds, rejection
 from ..core.errors import InputError
 from ..core.files import PathLike
-from ..core.results import ATTRIBUTE, LAYERS, MapInfo
-from ..model.model_file import load_model
-from ..model.trained import Model
+from ..core.provenance import Provenance
+from ..core.results import LAYERS, MapInfo
+from ..model.calibrated import Model, load_model
 from .map_reader import open_map
 
 
@@ -48,16 +48,15 @@ def rethreshold(
     rejected = xr.apply_ufunc(
         partial(rejection, thresholds), *layers, dask="parallelized", output_dtypes=[np.float32]
     )
-    changed = result.assign(rejected=rejected.variable)
-    changed.attrs = result.attrs | {ATTRIBUTE: replace(info, thresholds=thresholds).to_json()}
-    changed.encoding = dict(result.encoding)
-    return changed
+    tag = replace(info, thresholds=thresholds).to_json()
+    return Provenance.of(result).attach(result.assign(rejected=rejected.variable), tag)
 
 
 def model_of(result: xr.Dataset | PathLike, model: Model | PathLike | None = None) -> Model:
     """The model that made a result: `model`, or without one the one in memory or on file."""
     result = open_map(result)
-    info, model = MapInfo.of(result), model or result.encoding.get("model")
+    info, own = MapInfo.of(result), Provenance.of(result).model
+    model = model or (own if isinstance(own, Model) else None)
     if model is None and not (info.model and Path(info.model).is_file()):
         where = f"is no longer at {info.model}" if info.model else "had not been saved when the map was made"
         raise InputError(f"This needs the map's model, which {where}. Give the model as well.")

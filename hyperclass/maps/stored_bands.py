@@ -2,20 +2,21 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import dask.array as da
 import numpy as np
-import rasterio
 from rasterio.errors import RasterioIOError
+from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from ..core.errors import InputError
-from ..core.results import ATTRIBUTE, LAYERS, MapInfo
+from ..core.provenance import ATTRIBUTE
+from ..core.results import LAYERS, MapInfo
+from ..geo.datasets import opened
 from ..geo.grid import Grid
-from ..geo.readers.gdal import environment
 
 CHUNK = 1024
 
@@ -57,7 +58,7 @@ class StoredBand:
         if not rows.size or not cols.size:
             return np.empty(rows.shape + cols.shape, self.dtype)
         window = Window(cols.min(), rows.min(), np.ptp(cols) + 1, np.ptp(rows) + 1)
-        with opened(self.path, overview_level=level) if level is not None else self._unchanged() as file:
+        with opened_map(self.path, overview_level=level) if level is not None else self._unchanged() as file:
             try:
                 values = file.read(self.number, window=window)
             except RasterioIOError as error:
@@ -69,8 +70,8 @@ class StoredBand:
         return values[::down, ::across].reshape(rows.shape + cols.shape)
 
     @contextmanager
-    def _unchanged(self) -> Iterator[rasterio.DatasetReader]:
-        with opened(self.path) as file:
+    def _unchanged(self) -> Iterator[DatasetReader]:
+        with opened_map(self.path) as file:
             resized = file.shape != self.shape
             if resized or (self.info and self._basis(stored_info(file)) != self._basis(self.info)):
                 raise InputError(f"{self.path} has been rewritten since it was opened. Open it again.")
@@ -82,22 +83,14 @@ class StoredBand:
         return info.model_id, info.legend, info.scene, thresholds
 
 
-@contextmanager
-def opened(path: Path, **options: int) -> Iterator[rasterio.DatasetReader]:
+def opened_map(path: Path, **options: int) -> AbstractContextManager[DatasetReader]:
     if not path.is_file():
         raise InputError(f"There is no map at {path}. Check the name.")
-    try:
-        with environment(str(path)):
-            file = rasterio.open(path, driver="GTiff", sharing=False, **options)
-    except RasterioIOError as error:
-        raise InputError(
-            f"{path} is not a GeoTIFF, or is damaged. Give a map that hyperclass wrote."
-        ) from error
-    with file:
-        yield file
+    advice = "It is not a GeoTIFF, or is damaged. Give a map that hyperclass wrote."
+    return opened(path, advice, driver="GTiff", sharing=False, **options)
 
 
-def stored_info(file: rasterio.DatasetReader) -> MapInfo:
+def stored_info(file: DatasetReader) -> MapInfo:
     try:
         return MapInfo.from_json(file.tags()[ATTRIBUTE])
     except InputError as error:

@@ -9,18 +9,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import rasterio
 import xarray as xr
 
+from ..core.addresses import is_url, relative_path
+from ..core.coding import Coding
 from ..core.errors import InputError
 from ..core.files import replacing
-from ..core.results import MapInfo, is_url, relative_path
+from ..core.provenance import Provenance
+from ..core.results import MapInfo
+from ..geo.datasets import grid_of, opened
 from ..geo.grid import Grid
-from ..geo.readers.gdal import environment
 from ..scenes.dask_arrays import Encoded
 from ..scenes.pixels import probe
 from ..scenes.previews import colour_bands, stretch
-from ..scenes.scene import encoded, file_band, origin
+from ..scenes.scene import encoded, file_band, provenance_of
 from . import virtual_rasters
 from .block_stream import stream
 from .geotiff import TILE, Header, Tile, creating, encode
@@ -37,8 +39,8 @@ def choose_true_colour(result: xr.Dataset, scene: Any, rgb: Any) -> "FromScene |
     info = MapInfo.of(result)
     if scene is not None or rgb is not None:
         return FromScene(scene_of(result, scene), Grid.of(result), info.rgb if rgb is None else rgb)
-    if source := result.encoding.get("source"):
-        earlier = Layout(Path(source)).rgb
+    if source := Provenance.of(result).map:
+        earlier = Layout(source).rgb
         if tags := part_tags(earlier, "rgb"):
             return FromMap(earlier, tags["title"])
     # A map may come from someone else, so a URL in it is not followed unasked.
@@ -59,7 +61,7 @@ class FromMap:
     def write(self, layout: Layout, composite: bool) -> TrueColour:
         with replacing(layout.rgb) as copy:
             shutil.copyfile(self.path, copy)
-        return TrueColour(self.title, False, _grid_of(self.path).crs, BYTE_LIMITS)
+        return TrueColour(self.title, False, _file_grid(self.path).crs, BYTE_LIMITS)
 
 
 class FromScene:
@@ -67,7 +69,7 @@ class FromScene:
         self.scene = scene
         self.indices = colour_bands(scene, rgb)
         self.title = "True colour" if self.indices.true_colour else "False colour"
-        self.files = found.files if (found := origin(scene)) else []
+        self.files = provenance_of(scene).files
         self.rows, self.cols, self.grid = _part_under(map_grid, Grid.of(scene))
 
     def write(self, layout: Layout, composite: bool) -> TrueColour:
@@ -80,7 +82,7 @@ class FromScene:
         with creating(
             layout.rgb, Header(self.grid, ("red", "green", "blue"), "uint8", 0, tags, rgb=True)
         ) as writer:
-            work = partial(_encode_bytes, raw.scale, raw.offset, raw.nodata, limits)
+            work = partial(_encode_bytes, raw.coding, limits)
             stream(
                 [raw.values[:, self.rows, self.cols]],
                 work,
@@ -92,11 +94,13 @@ class FromScene:
 
     def _sources(self, raw: Encoded, folder: Path) -> list[virtual_rasters.Source] | None:
         sources = []
-        for index, *encoding in zip(self.indices, raw.scale, raw.offset, raw.nodata, strict=True):
+        for index, *encoding in zip(self.indices, *raw.coding, strict=True):
             place = file_band(self.scene, index)
             if not place or not (path := relative_path(place[0], folder)):
                 return None
-            sources.append(virtual_rasters.Source(path, place[1], _grid_of(place[0]), *map(float, encoding)))
+            sources.append(
+                virtual_rasters.Source(path, place[1], _file_grid(place[0]), *map(float, encoding))
+            )
         return sources
 
 
@@ -112,26 +116,17 @@ def _part_under(map_grid: Grid, grid: Grid) -> tuple[slice, slice, Grid]:
     return slice(None), slice(None), grid
 
 
-def _grid_of(path: str | Path) -> Grid:
-    with environment(str(path)), rasterio.open(path) as file:
-        return Grid(file.height, file.width, file.transform, file.crs)
+def _file_grid(path: str | Path) -> Grid:
+    with opened(path) as file:
+        return grid_of(file)
 
 
-def _encode_bytes(
-    scale: np.ndarray,
-    offset: np.ndarray,
-    nodata: np.ndarray,
-    limits: np.ndarray,
-    row: int,
-    col: int,
-    raw: np.ndarray,
-) -> list[Tile]:
-    values = raw.astype("float32")
-    missing = ((values == nodata[:, None, None]) | ~np.isfinite(values)).any(axis=0)
-    low, high = limits.T
+def _encode_bytes(coding: Coding, limits: np.ndarray, row: int, col: int, stored: np.ndarray) -> list[Tile]:
+    values = coding.decode(stored)
+    missing, (low, high) = np.isnan(values).any(axis=0), limits.T[..., None, None]
     gain = 254 / (high - low)
-    values *= (scale * gain)[:, None, None].astype("float32")
-    values += ((offset - low) * gain + 1.5)[:, None, None].astype("float32")
+    values *= gain.astype("float32")
+    values += (1.5 - low * gain).astype("float32")
     values.clip(1, 255, out=values)
     values[:, missing] = 0
     return encode(values.astype("uint8"), row, col)

@@ -11,17 +11,18 @@ import numpy as np
 import xarray as xr
 
 from ..classifier.context import halo
-from ..classifier.projection import Coding
 from ..classifier.recogniser import Recogniser
 from ..conformal.calibration import Calibration
 from ..conformal.thresholds import Target, choose_thresholds, rejection
+from ..core.addresses import paths_among
+from ..core.coding import Coding
 from ..core.files import PathLike
-from ..core.results import ATTRIBUTE, LAYERS, MapInfo, Thresholds
+from ..core.provenance import Provenance
+from ..core.results import LAYERS, MapInfo, Thresholds
 from ..geo.grid import Grid
-from ..scenes.scene import encoded, is_foreign, open_scene, origin
-from .model_file import load_model
+from ..scenes.scene import encoded, is_foreign, open_scene, provenance_of
+from .calibrated import Model, load_model
 from .scene_match import ScaleCheck, recogniser_for
-from .trained import Model
 
 
 def classify(
@@ -54,7 +55,6 @@ def classify(
     p_values
         Add `p_value` (label, y, x), with the class codes as `label`.
     """
-    source = getattr(scene, "encoding", {}).get("source")
     scene, model = open_scene(scene), load_model(model)
     recogniser, indices = recogniser_for(scene, model)
     thresholds = choose_thresholds(
@@ -67,7 +67,7 @@ def classify(
         min_precision=min_precision,
         min_recall=min_recall,
     )
-    check = None if recogniser.normalise else ScaleCheck(scene, indices, model.value_range)
+    check = ScaleCheck(scene, indices, model.value_range) if recogniser.transforms.keeps_scale else None
     if check and not is_foreign(scene):
         check.run()
         check = None
@@ -75,8 +75,7 @@ def classify(
     if not (p_values or model.calibration.per_class or model.context > 1):
         recogniser = replace(recogniser, trained=replace(recogniser.classifier, two_only=True))
     stored = encoded(scene, indices, halo(model.context))
-    coding = Coding(stored.scale, stored.offset, stored.nodata)
-    task = _Task(recogniser, model.calibration, model.codes, thresholds, coding, p_values, check)
+    task = _Task(recogniser, model.calibration, model.codes, thresholds, stored.coding, p_values, check)
     stack = _blocks(task, stored.values, stored.cores)
 
     layers: dict[str, Any] = {name: (("y", "x"), _part(stack, index)) for index, name in enumerate(LAYERS)}
@@ -84,12 +83,7 @@ def classify(
     if p_values:
         layers["p_value"] = ("label", "y", "x"), stack[len(LAYERS) :]
         coords["label"] = model.codes
-    result = xr.Dataset(layers, coords, {ATTRIBUTE: _info(scene, model, thresholds).to_json()})
-    files = [*(found.files if (found := origin(scene)) else [source]), model.path, *model.inputs]
-    result.encoding = {"inputs": [str(file) for file in files if file], "model": model}
-    if found:
-        result.encoding["scene"] = scene.copy(deep=False)
-    return result
+    return _tagged(xr.Dataset(layers, coords), scene, model, thresholds)
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,16 +144,18 @@ def _layer(blocks: list[np.ndarray], index: int) -> np.ndarray:
     return blocks[0][index]
 
 
-def _info(scene: xr.DataArray, model: Model, thresholds: Thresholds) -> MapInfo:
-    source = origin(scene)
+def _tagged(result: xr.Dataset, scene: xr.DataArray, model: Model, thresholds: Thresholds) -> xr.Dataset:
+    source = provenance_of(scene)
     info = MapInfo(
         legend=model.legend,
         thresholds=thresholds,
         curve=model.curve,
         colours=model.colours,
-        scene=source.paths if source else [],
-        scene_options=source.options if source else {},
+        scene=source.paths,
+        scene_options=source.options,
         model=str(model.path) if model.path else None,
         model_id=model.id,
     )
-    return info.moved(Path(), Path())
+    files = [*source.files, *paths_among(model.path), *model.inputs]
+    kept = scene.copy(deep=False) if source.paths else None
+    return Provenance(files, scene=kept, model=model).attach(result, info.moved(Path(), Path()).to_json())

@@ -13,13 +13,16 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..classifier.capacity import capacities, select
-from ..classifier.folds import cut_lone_groups, likeness, split, thin
-from ..classifier.noise import spectral_order
+from ..classifier.capacity import capacities
+from ..classifier.metrics import metric_named
 from ..classifier.prototypes import as_image
-from ..classifier.srng import Settings, fit
-from ..conformal.calibration import Calibration, cap_for, in_set, two_nearest
+from ..classifier.srng import Settings
+from ..conformal.calibration import Calibration, in_set
+from ..conformal.evidence import Evidence, cross_validate
+from ..conformal.scores import two_nearest
 from ..core.errors import InputError, listing
+from ..core.spectrum import unbroken_runs
+from ..core.thinning import thin_for_training
 
 
 class SRNG(ClassifierMixin, BaseEstimator):
@@ -46,7 +49,7 @@ class SRNG(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        metric: str = Settings.metric,
+        metric: str = Settings.metric.name,
         *,
         prototypes_per_class: int | None = None,
         rank: int = Settings.rank,
@@ -80,8 +83,7 @@ class SRNG(ClassifierMixin, BaseEstimator):
         """(samples, classes): the squared distance to each class's nearest prototype."""
         return self._from_distances(X, np.transpose)
 
-    def _fit(self, X: Any, y: Any, groups: Any, hold_out: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Returns the held-out distances, their labels and their weights."""
+    def _fit(self, X: Any, y: Any, groups: Any, hold_out: bool) -> Evidence:
         X, y = validate_data(self, X, y, dtype=np.float32)
         check_classification_targets(y)
         check_consistent_length(y, groups)
@@ -90,34 +92,28 @@ class SRNG(ClassifierMixin, BaseEstimator):
             raise InputError(f"Two classes are needed, and y has one class: {self.classes_[0]}.")
         seed = int(check_random_state(self.random_state).randint(2**31))
         groups = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
-        kept, weights = thin(labels, groups, np.random.default_rng(seed))
-        labels = labels[kept]
-        groups, _ = cut_lone_groups(labels, groups[kept], kept[:, None])
-        folds = split(labels, groups) if hold_out else []
-        self.classifier_, trial = select(fit, X[kept], labels, groups, folds, self._candidates(labels), seed)
+        kept, weights = thin_for_training(labels, groups, seed)
+        labels, places = labels[kept], kept[:, None]  # rows that follow one another are taken to lie close
+        candidates = self._candidates(labels)
+        self.classifier_, evidence, *_ = cross_validate(
+            X[kept], labels, groups[kept], places, weights * hold_out, candidates, seed
+        )
         self.prototypes_ = self.classifier_.spectra
         self.prototype_labels_ = self.classes_[self.classifier_.owners]
         self.relevances_ = self.classifier_.relevances
-        return trial.distances, labels, weights * likeness(folds, labels)
+        return evidence
 
     def _candidates(self, labels: np.ndarray) -> list[Settings]:
-        order = None
+        runs = []
         if self.wavelengths is not None:
             wavelengths = np.asarray(self.wavelengths, float)
             if wavelengths.shape != (self.n_features_in_,):
                 raise InputError(
                     f"X has {self.n_features_in_} bands, and wavelengths has {wavelengths.size}."
                 )
-            order = spectral_order(wavelengths)
-        settings = Settings(
-            self.metric,
-            rank=self.rank,
-            noise=self.noise,
-            beta=self.beta,
-            gamma=self.gamma,
-            steps=self.steps,
-            order=order,
-        )
+            runs = unbroken_runs(wavelengths)
+        given = {name: getattr(self, name) for name in ("rank", "noise", "beta", "gamma", "steps")}
+        settings = Settings(metric_named(self.metric), runs=runs, **given)
         if self.prototypes_per_class is None:
             return capacities(settings, labels)
         return [replace(settings, prototypes=self.prototypes_per_class)]
@@ -155,7 +151,7 @@ class ConformalSRNG(SRNG):
 
     def __init__(
         self,
-        metric: str = Settings.metric,
+        metric: str = Settings.metric.name,
         *,
         nonconformity: str = "capped",
         per_class: bool = False,
@@ -186,9 +182,9 @@ class ConformalSRNG(SRNG):
         """Samples of one group, such as a field's pixels, never calibrate each other."""
         if self.nonconformity not in ("capped", "ratio"):
             raise InputError(f"nonconformity is 'capped' or 'ratio', not {self.nonconformity!r}.")
-        distances, labels, weights = self._fit(X, y, groups, hold_out=True)
-        self.cap_ = cap_for(distances, weights) if self.nonconformity == "capped" else np.inf
-        return self._calibrate(distances, labels, weights)
+        evidence = self._fit(X, y, groups, hold_out=True)
+        self.cap_ = evidence.cap() if self.nonconformity == "capped" else np.inf
+        return self._calibrate(evidence)
 
     def calibrate(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Replace the calibration with that of held-out samples. The prototypes and the cap stay."""
@@ -196,7 +192,8 @@ class ConformalSRNG(SRNG):
         check_consistent_length(distances.T, y)
         if unknown := set(y.tolist()) - set(self.classes_.tolist()):
             raise InputError(f"y has classes that fit did not see: {listing(unknown)}. Leave them out.")
-        return self._calibrate(distances, np.searchsorted(self.classes_, y), np.ones(len(y)))
+        labels = np.searchsorted(self.classes_, y)
+        return self._calibrate(Evidence.of(distances, labels, np.arange(len(y)), np.ones(len(y))))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The class with the largest p-value, and the nearer on a tie."""
@@ -214,8 +211,8 @@ class ConformalSRNG(SRNG):
         self.calibration_.check_level(level)
         return in_set(self.p_values(X), level)
 
-    def _calibrate(self, distances: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Self:
-        calibration = Calibration.of(distances, labels, weights, self.cap_, self.per_class)
+    def _calibrate(self, evidence: Evidence) -> Self:
+        calibration = Calibration.of(evidence, self.cap_, self.per_class)
         calibration.check_classes(self.classes_.tolist())
         self.calibration_ = calibration
         return self

@@ -9,13 +9,12 @@ from ..core.errors import InputError
 from ..core.files import PathLike
 from ..scenes.pixels import read_window
 from ..scenes.scene import open_scene
-from .model_file import load_model
+from .calibrated import Model, load_model
 from .scene_match import recogniser_for
-from .trained import Model
 
 
 class Explanation(NamedTuple):
-    spectrum: np.ndarray  # on the model's bands, and normalised as its prototypes are
+    spectrum: np.ndarray  # on the model's bands, after its transforms, as its prototypes are
     p_values: dict[int, float]  # by class code, NaN where the pixel has no data
     nearest: dict[int, int]  # each class's nearest prototype, as an index into `Model.prototypes`
 
@@ -32,7 +31,7 @@ def explain(scene: Any, model: Model | PathLike, row: int, col: int) -> Explanat
     row, col = min(row, margin), min(col, margin)
 
     p_values = model.calibration.rounded_p_values(recogniser.distances(window)[:, row, col : col + 1].copy())
-    pixel, _ = recogniser.prepared(window[:, row : row + 1, col : col + 1], None)
+    pixel, _ = recogniser.transforms(window[:, row : row + 1, col : col + 1], None)
     starts = recogniser.classifier.starts
     by_class = np.split(recogniser.classifier.prototype_distances(pixel)[:, 0], starts[1:-1])
     nearest = starts[:-1] + [distances.argmin() for distances in by_class]

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 SHARES = {"precision", "recall", "coverage", "level", "observed", "kept", "accuracy", "relevance", "share"}
+TABLES = ("classes", "confusion", "coverage", "tradeoff", "bands", "suspects")
 MOST_ROWS = 10  # of bands and suspects shown
 MOST_CONFUSED = 30  # classes in a confusion table that is shown
 
@@ -30,18 +31,22 @@ class Report:
     notes: list[str]
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain data that JSON can hold."""
+        """Plain data that JSON can hold. Each table is in pandas' "tight" form."""
         return {
-            name: _plain(value) if isinstance(value, pd.DataFrame) else value
-            for name, value in vars(self).items()
+            "accuracy": self.accuracy,
+            "mean_class_accuracy": self.mean_class_accuracy,
+            "split": self.split,
+            **{name: _plain(getattr(self, name)) for name in TABLES},
+            "notes": self.notes,
         }
 
     @classmethod
     def from_dict(cls, facts: dict[str, Any]) -> Self:
-        def restored(value: Any) -> Any:
-            return pd.DataFrame.from_dict(value, "tight") if isinstance(value, dict) else value
-
-        return cls(**{name: restored(value) for name, value in facts.items()})
+        """The report that gave this `to_dict`."""
+        tables = {name: pd.DataFrame.from_dict(facts[name], "tight") for name in TABLES}
+        return cls(
+            facts["accuracy"], facts["mean_class_accuracy"], facts["split"], notes=facts["notes"], **tables
+        )
 
     def __str__(self) -> str:
         parts = [textwrap.fill(self._headline(), 100)]

@@ -1,4 +1,4 @@
-"""Held-out examples to a report."""
+"""The figures of a report, from held-out samples."""
 
 from collections.abc import Mapping
 
@@ -6,40 +6,38 @@ import numpy as np
 import pandas as pd
 
 from ..classifier.folds import deal
-from ..conformal.calibration import Calibration, in_set, scores, scores_needed
+from ..conformal.calibration import Calibration, in_set, scores_needed
+from ..conformal.evidence import Evidence
 from ..conformal.held_out import HeldOut
-from ..core.errors import listing, warn
+from ..conformal.scores import scores
+from ..core.errors import Notes, listing
 from ..core.results import Thresholds
-from .learning import Learned, Unseen
+from ..labels.samples import Samples
 from .report import Report
-from .sample_values import Examples
+from .trained import Trained
 
 LEVELS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.99)
 FEW_GROUPS, FEW_PIXELS = 3, 5
 SUSPECT_SHARE = 0.7  # of a feature's pixels that are mapped as one other class
 
 
-def report(
-    legend: Mapping[int, str],
-    examples: Examples,
-    learned: Learned,
-    unseen: Unseen,
+def report_on(
+    trained: Trained,
+    evidence: Evidence,
     calibration: Calibration,
     held: HeldOut,
     thresholds: Thresholds,
     split: str,
-    notes: list[str],
 ) -> Report:
-    codes = pd.Index(list(legend), name="code")
-    p_values = _crossed_p_values(unseen, calibration)
-    own = p_values[unseen.column("label"), np.arange(len(held.true))]
+    codes = pd.Index(trained.codes, name="code")
+    p_values = _crossed_p_values(evidence, calibration)
+    own = p_values[evidence.labels, np.arange(len(held.true))]
 
     def by_class(key: np.ndarray, chosen: np.ndarray) -> pd.Series:
         weights = pd.Series(held.weights)
         return ((weights * chosen).groupby(key).sum() / weights.groupby(key).sum()).reindex(codes)
 
-    counts = examples.table.groupby("code")["group"].agg(pixels="size", groups="nunique")
-    classes = pd.DataFrame({"name": pd.Series(legend), **counts}, codes).assign(
+    classes = pd.DataFrame({"name": pd.Series(trained.legend), **trained.counts}, codes).assign(
         precision=by_class(held.mapped, ~held.wrong),
         recall=by_class(held.true, ~held.wrong),
         coverage=by_class(held.true, in_set(own, 0.9)),
@@ -53,9 +51,9 @@ def report(
     ]
     bands = pd.DataFrame(
         {
-            "band": [band.label for band in examples.bands],
-            "wavelength": examples.bands.column("wavelength"),
-            "relevance": learned.recogniser.classifier.relevances,
+            "band": [band.label for band in trained.bands],
+            "wavelength": trained.bands.column("wavelength"),
+            "relevance": trained.recogniser.classifier.relevances,
         }
     )
     return Report(
@@ -67,21 +65,17 @@ def report(
         coverage=pd.DataFrame(coverage, columns=["level", "observed", "set_size"]),
         tradeoff=_tradeoff(held, thresholds),
         bands=bands.sort_values("relevance", ascending=False, kind="stable", ignore_index=True),
-        suspects=_suspects(learned.unseen, legend, calibration.cap),
-        notes=[*notes, *_class_notes(classes, learned.cut)],
+        suspects=trained.suspects,
+        notes=list(trained.notes),
     )
 
 
-def _crossed_p_values(unseen: Unseen, calibration: Calibration) -> np.ndarray:
+def _crossed_p_values(evidence: Evidence, calibration: Calibration) -> np.ndarray:
     """Each group's p-values from other groups' scores. From their own, coverage would always look perfect."""
-    labels, weights = unseen.column("label"), unseen.column("weight")
-    folds = deal(labels, unseen.column("group"))
-    p_values = np.empty(unseen.distances.shape)
+    folds, p_values = deal(evidence.labels, evidence.groups), np.empty(evidence.distances.shape)
     for fold in np.unique(folds):
-        others = Calibration.of(
-            unseen.distances, labels, weights * (folds != fold), calibration.cap, calibration.per_class
-        )
-        p_values[:, folds == fold] = others.p_values(np.ascontiguousarray(unseen.distances[:, folds == fold]))
+        others = Calibration.of(evidence.take(folds != fold), calibration.cap, calibration.per_class)
+        p_values[:, folds == fold] = others.p_values(evidence.take(folds == fold).distances)
     return p_values
 
 
@@ -95,12 +89,14 @@ def _tradeoff(held: HeldOut, thresholds: Thresholds) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["min_confidence", "kept", "accuracy"])
 
 
-def _suspects(unseen: Unseen, legend: Mapping[int, str], cap: float) -> pd.DataFrame:
+def suspects_among(samples: Samples, unseen: Evidence, legend: Mapping[int, str], cap: float) -> pd.DataFrame:
     """Features that, held out, are mostly mapped as one other class, and fit it as its own members do."""
     names = np.array(list(legend.values()), object)
-    all_scores, labels = scores(unseen.distances, cap), unseen.column("label")
+    all_scores, labels = scores(unseen.distances, cap), unseen.labels
     own, best = all_scores[labels, np.arange(len(labels))], all_scores.min(axis=0, initial=np.inf)
-    table = unseen.table.assign(mapped=unseen.distances.argmin(axis=0), contrast=own / best, best=best)
+    table = samples.table.iloc[unseen.rows].assign(
+        label=labels, mapped=unseen.distances.argmin(axis=0), contrast=own / best, best=best
+    )
     feature = ["source", "feature", "label"]
     table["pixels"] = table.groupby(feature)["label"].transform("size")
     found = table[table["mapped"] != labels].groupby([*feature, "mapped"], as_index=False)
@@ -120,21 +116,20 @@ def _suspects(unseen: Unseen, legend: Mapping[int, str], cap: float) -> pd.DataF
     return found[["source", *columns] if table["source"].any() else columns]
 
 
-def _class_notes(classes: pd.DataFrame, cut: list[int]) -> list[str]:
+def note_weak_classes(classes: pd.DataFrame, cut: list[int], notes: Notes) -> None:
+    """`classes` has the name, pixels and groups of each. Those at the positions `cut` had one group."""
+
     def counted(chosen: pd.Series, column: str) -> str:
         return listing(
             f"{name} ({count})" for name, count in classes.loc[chosen, ["name", column]].to_numpy()
         )
 
-    notes = []
     if tiny := counted(classes["pixels"] < FEW_PIXELS, "pixels"):
-        notes.append(f"Too few samples to learn a class well: {tiny}. Label more of each.")
-        warn(notes[-1])
+        notes.warn(f"Too few samples to learn a class well: {tiny}. Label more of each.")
     if few := counted(classes["groups"] < FEW_GROUPS, "groups"):
         notes.append(f"Too few separate groups to judge a class by: {few}. Label more places of each.")
     if cut:
         notes.append(
-            f"The one group of {listing(classes['name'][cut])} was cut in two to be held out, "
+            f"The one group of {listing(classes['name'].iloc[cut])} was cut in two to be held out, "
             "which flatters the figures."
         )
-    return notes

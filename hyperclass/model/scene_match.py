@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import xarray as xr
 
-from ..classifier.projection import Coding, Projection
 from ..classifier.recogniser import Recogniser
-from ..core.bands import Bands, match
+from ..classifier.transforms import Transforms, resampling
+from ..core.bands import Bands
+from ..core.coding import Coding
 from ..geo.grid import Grid
 from ..scenes.scene import name_of
-from .trained import Model
+from .calibrated import Model
 from .value_range import check_scale, fits
 
 
@@ -19,9 +20,8 @@ def recogniser_for(scene: xr.DataArray, model: Model) -> tuple[Recogniser, list[
     offered = Bands.of(scene)
     trained_here = len(offered) == len(model.bands) + len(model.dropped) and set(model.bands) <= set(offered)
     trained_here &= any(location.grid == Grid.of(scene) for location in model.locations)
-    indices, weights = match(model.bands, offered, source=name_of(scene), quiet=trained_here)
-    resampling = None if weights is None else Projection(np.zeros(len(indices)), weights)
-    return replace(model.recogniser, resampling=resampling), indices
+    indices, resample = resampling(model.bands, offered, name_of(scene), quiet=trained_here)
+    return replace(model.recogniser, transforms=Transforms(resample + model.recogniser.transforms)), indices
 
 
 @dataclass
@@ -40,8 +40,6 @@ class ScaleCheck:
 
     def run_if_odd(self, block: np.ndarray, coding: Coding) -> None:
         """For a scene that is the user's own Dask graph, which must not be computed before they ask."""
-        stored = block[:, :: -(-block.shape[1] // 16), :: -(-block.shape[2] // 16)].reshape(len(block), -1).T
-        if not fits(
-            np.where(stored == coding.nodata, np.nan, stored * coding.scale + coding.offset), self.trained
-        ):
+        spaced = block[:, :: -(-block.shape[1] // 16), :: -(-block.shape[2] // 16)]
+        if not fits(coding.decode(spaced).reshape(len(block), -1).T, self.trained):
             self.run()

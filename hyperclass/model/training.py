@@ -1,23 +1,35 @@
 """The steps of training, in order."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import xarray as xr
 
 from .. import __version__
+from ..classifier.capacity import capacities
+from ..classifier.metrics import metric_named
+from ..classifier.metrics.interface import Metric
+from ..classifier.recogniser import Recogniser
 from ..classifier.srng import Settings
-from ..conformal.calibration import Calibration, cap_for
-from ..conformal.held_out import HeldOut
+from ..classifier.transforms import Normalise, Transforms
+from ..conformal.evidence import Evidence, Validated, cross_validate
+from ..core.addresses import paths_among
 from ..core.bands import Bands
-from ..core.errors import InputError, listing, warn
+from ..core.errors import InputError, listing
 from ..core.limits import MAX_CONTEXT
 from ..core.palette import chosen_colours
-from .learning import Learned, Unseen, judge, learn
-from .report_figures import report
-from .trained import Model
-from .training_inputs import calibration_sample, files_of, gather, legend_of, open_scenes
+from ..labels.samples import Samples
+from ..scenes.scene import provenance_of
+from .calibrated import Model, calibrate
+from .locations import Location
+from .report_figures import note_weak_classes, suspects_among
+from .surroundings import Surroundings
+from .trained import Trained
+from .training_inputs import calibration_samples, locate, open_scenes, training_samples
 from .value_range import value_range
 
 
@@ -67,77 +79,96 @@ def train(
     colours
         By class name or code, such as `{"water": "navy"}`.
     """
-    Settings(metric)  # refuses an unknown metric before anything is read
+    measure = metric_named(metric)
     if context not in range(1, MAX_CONTEXT + 1, 2):
         raise InputError(f"context is an odd number of pixels from 1 to {MAX_CONTEXT}, not {context!r}.")
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed is a whole number from 0, not {seed!r}.")
     context, seed, scenes = int(context), int(seed), open_scenes(scene)
     options = {"field": field, "group": group, "layer": layer, "crs": crs, "min_cover": min_cover}
-    labelling, examples = gather(scenes, labels, options, context, normalise, seed)
-    legend, notes = legend_of(labelling, examples), labelling.notes
-    colours = labelling.colours | chosen_colours(labelling.legend, colours)
-    dropped = [str(band) for band in Bands.of(scenes[0]) if band not in set(examples.bands)]
-    if dropped:
-        notes.append(
-            f"{len(dropped)} bands have no data for the labels and are not used: {listing(dropped)}."
+    transforms, located = Transforms([Normalise()] if normalise else []), locate(scenes, labels, **options)
+    if context > 1 and not located.grids:
+        raise InputError("A library's spectra have no neighbours. Leave out context, or label the scene.")
+    samples = training_samples(scenes, located, transforms.keeps_scale, seed)
+    legend = {code: samples.legend[code] for code in np.unique(samples["code"]).tolist()}
+    colours = samples.colours | chosen_colours(samples.legend, colours)
+    notes, locations = samples.notes, Location.all_of(located.table, located.grids)
+    if dropped := [str(band) for band in Bands.of(scenes[0]) if band not in set(samples.bands)]:
+        notes.warn(f"{len(dropped)} bands have no data for the labels and are not used: {listing(dropped)}.")
+    if calibration is not None:  # read before training, so that a fault in it costs no time
+        located = locate(
+            scenes, calibration, legend=samples.legend, **options | {"layer": None, "group": None}
         )
-        warn(notes[-1])
-    codes, locations = np.array(list(legend)), labelling.locations
-    if calibration is not None:
-        checks, checked = calibration_sample(scenes, calibration, options, labelling, examples, legend, seed)
-        locations = locations + checks.locations
+        checks = calibration_samples(
+            scenes, replace(located, notes=notes), locations, legend, samples.bands, seed
+        )
+        locations = locations + Location.all_of(located.table, located.grids)
 
-    learned = learn(scenes, examples, metric, context, normalise, seed)
-    unseen = learned.unseen if calibration is None else judge(scenes, checked, learned.recogniser, codes)
-    calibrated, held = _calibrate(learned, unseen, legend, per_class)
-    stranger = calibrated.judge(np.full((len(codes), 1), 1e30, np.float32), codes)[2, 0]
-    thresholds = held.default_thresholds(unseen.distances.min(axis=0), float(stranger))
-    split = _split(learned, unseen, context)
+    classifier, evidence, folds, cut, overlap = _cross_validate(
+        scenes, samples, transforms, measure, context, seed
+    )
+    recogniser = Recogniser(classifier, transforms)
+    counts = samples.table.groupby("code")["group"].agg(pixels="size", groups="nunique")
+    note_weak_classes(counts.assign(name=pd.Series(legend)), cut, notes)
     settings = {"metric": metric, "context": context, "seed": seed, "min_cover": float(min_cover)}
     settings |= {"per_class": bool(per_class), "normalise": bool(normalise), "hyperclass": __version__}
-    return Model(
+    trained = Trained(
         legend=legend,
         colours={code: colour for code, colour in colours.items() if code in legend},
-        bands=examples.bands,
+        bands=samples.bands,
         dropped=dropped,
         units=scenes[0].attrs.get("units", ""),
-        value_range=value_range(examples.values),
-        settings=settings | {"prototypes": len(learned.recogniser.classifier.prototypes)},
-        thresholds=thresholds,
-        recogniser=learned.recogniser,
-        calibration=calibrated,
-        held_out=held,
+        value_range=value_range(samples.values),
+        settings=settings | {"prototypes": len(recogniser.classifier.prototypes)},
+        recogniser=recogniser,
+        cap=evidence.cap(),
         locations=locations,
-        report=report(legend, examples, learned, unseen, calibrated, held, thresholds, split, notes),
-        inputs=files_of(scenes, labels, calibration),
+        counts=counts,
+        suspects=suspects_among(samples, evidence, legend, evidence.cap()),
+        notes=list(notes),
+        inputs=[
+            *(file for scene in scenes for file in provenance_of(scene).files),
+            *paths_among(labels, calibration),
+        ],
     )
-
-
-def _calibrate(
-    learned: Learned, unseen: Unseen, legend: dict[int, str], per_class: bool
-) -> tuple[Calibration, HeldOut]:
-    if unseen.table.empty:
-        raise InputError(
-            "No label can be held out to calibrate on. Label at least two separate places of each class; "
-            "points suggested by `sample` do not count."
-        )
-    weights, codes = unseen.column("weight"), np.array(list(legend))
-    cap = cap_for(learned.unseen.distances, learned.unseen.column("weight"))
-    calibration = Calibration.of(unseen.distances, unseen.column("label"), weights, cap, per_class)
-    calibration.check_classes(list(legend.values()))
-    mapped, confidence, credibility = calibration.judge(unseen.distances, codes)
-    held = HeldOut(
-        unseen.column("code"), mapped.astype(int), confidence, credibility, unseen.column("group"), weights
-    )
-    return calibration, held
-
-
-def _split(learned: Learned, unseen: Unseen, context: int) -> str:
-    size = f"{len(unseen.table):,} samples in {unseen.table['group'].nunique():,} groups"
-    if unseen is not learned.unseen:
-        return f"Measured on the separate calibration sample: {size}."
-    split = f"Measured on {size}, each group held out whole, in {learned.folds} folds."
+    if calibration is not None:
+        return calibrate_on(trained, scenes, checks)
+    split = f"Measured on {_size(evidence)}, each group held out whole, in {folds} folds."
     if context > 1:
-        split += f" The windows of {learned.overlap:.0%} of them reach a pixel that their fold trained on."
-    return split
+        split += f" The windows of {overlap:.0%} of them reach a pixel that their fold trained on."
+    return calibrate(trained, evidence, split)
+
+
+def calibrate_on(trained: Trained, scenes: list[xr.DataArray], samples: Samples) -> Model:
+    """A new model, calibrated on samples of these scenes that the classifier has not trained on."""
+    recogniser, classes = trained.recogniser, np.arange(len(trained.legend))
+    if trained.context == 1:
+        distances = recogniser.classifier.sample_distances(recogniser.transforms.of_samples(samples.values))
+    else:
+        around = Surroundings(scenes, samples, recogniser.transforms, trained.context)
+        distances = around.distances([(recogniser.trained, classes, np.arange(len(samples)))], len(classes))
+    labels = np.searchsorted(trained.codes, samples["code"])
+    evidence = Evidence.of(distances, labels, samples["group"], samples["weight"])
+    return calibrate(trained, evidence, f"Measured on the separate calibration sample: {_size(evidence)}.")
+
+
+def _cross_validate(
+    scenes: list[xr.DataArray],
+    samples: Samples,
+    transforms: Transforms,
+    metric: Metric,
+    context: int,
+    seed: int,
+) -> Validated:
+    labels = np.unique(samples["code"], return_inverse=True)[1]
+    around = Surroundings(scenes, samples, transforms, context) if context > 1 else None
+    features = around.features() if around else transforms.of_samples(samples.values)
+    candidates = capacities(Settings(metric, runs=samples.bands.runs()), labels)
+    weights = samples["weight"] * samples["calibrates"]
+    return cross_validate(
+        features, labels, samples["group"], samples.places(), weights, candidates, seed, around
+    )
+
+
+def _size(evidence: Evidence) -> str:
+    return f"{len(evidence.labels):,} samples in {len(np.unique(evidence.groups)):,} groups"

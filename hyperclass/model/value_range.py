@@ -35,7 +35,7 @@ def check_scale(scene: xr.DataArray, indices: list[int] | None, trained: tuple[f
     if pixels.size and not fits(pixels, trained):
         low, high = value_range(_measured(pixels))
         # A stated scale replaces the file's own, which these values already have.
-        guess = 10 ** round(np.log10(trained[1] / high)) * np.median(encoded(scene, indices).scale)
+        guess = 10 ** round(np.log10(trained[1] / high)) * np.median(encoded(scene, indices).coding.scale)
         raise InputError(
             f"The values of {name_of(scene)} are on another scale: its pixels average {low:.4g} to "
             f"{high:.4g}, and the training samples {trained[0]:.4g} to {trained[1]:.4g}. State its scale, "

@@ -11,8 +11,7 @@ from matplotlib.ticker import PercentFormatter
 
 from ..core.files import PathLike
 from ..core.palette import AMBIGUOUS, CLASS_COLOURS, CONFIDENCE_RAMP, UNKNOWN, class_colours
-from ..model.model_file import load_model
-from ..model.trained import Model
+from ..model.calibrated import Model, load_model
 from .legends import KEY_CLASSES, axes, colour_bar, fonts, keyed, plain, rejection_entries
 from .views import View
 

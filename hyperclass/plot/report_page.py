@@ -20,17 +20,17 @@ from .. import __version__
 from ..core.errors import InputError, listing
 from ..core.files import PathLike, check_output, replacing
 from ..core.palette import AMBIGUOUS, UNKNOWN, class_colours
-from ..core.results import PATH_OPTIONS, MapInfo
+from ..core.provenance import PATH_OPTIONS, Provenance
+from ..core.results import MapInfo, inputs_of
 from ..maps.map_rasters import write_rasters
-from ..maps.map_reader import scene_of
+from ..maps.map_reader import checked_result, scene_of
 from ..maps.map_writer import Written
 from ..maps.rethresholding import model_of
-from ..model.trained import Model
+from ..model.calibrated import Model
 from ..scenes.description import describe
-from ..scenes.scene import origin
+from ..scenes.scene import provenance_of
 from .comparison import compare
 from .quality import coverage, tradeoff
-from .views import checked_result
 
 LIBRARIES = ("numpy", "numba", "scikit-learn", "xarray", "dask", "rasterio")
 SCENE_FACTS = ("Sensor or format", "Dates", "Grid", "CRS", "Bands", "Wavelengths", "Units", "Filled")
@@ -71,11 +71,8 @@ def write_report(
     except InputError:
         if model is not None:
             raise
-    inputs = [result.encoding.get("source"), info.model, *result.encoding.get("inputs", [])]
-    inputs += [
-        *(source.files if (source := origin(scene)) else []),
-        *([found.path, *found.inputs] if found else []),
-    ]
+    inputs = [Provenance.of(result).map, *inputs_of(result), *provenance_of(scene).files]
+    inputs += [found.path, *found.inputs] if found else []
     path = check_output(path, filter(None, inputs))
     if written is None:
         counts = write_rasters(result, info, {}, cog=False)

@@ -12,9 +12,8 @@ from ..core.bands import Bands
 from ..core.files import PathLike
 from ..core.palette import CLASS_COLOURS, class_code, class_colours
 from ..core.spectrum import MIN_BANDS, is_spectrum, unbroken_runs
+from ..model.calibrated import Model, load_model
 from ..model.explanation import Explanation, explain
-from ..model.model_file import load_model
-from ..model.trained import Model
 from .legends import Entries, axes, class_entries, fonts, keyed, plain
 
 RIVALS = 3  # classes whose nearest prototype is drawn beside a pixel

@@ -9,9 +9,9 @@ from affine import Affine
 
 from ..core.errors import InputError, listing
 from ..core.files import PathLike
-from ..core.results import LAYERS, MapInfo
+from ..core.results import MapInfo
 from ..geo.grid import Grid
-from ..maps.map_reader import open_map, read_layers, scene_of
+from ..maps.map_reader import checked_result, read_layers, scene_of
 from ..scenes.previews import colour_bands, preview, stretch
 from ..scenes.scene import open_scene
 
@@ -22,16 +22,6 @@ GAMMA = 0.7  # lifts forest and water out of the black
 def step_for(shape: tuple[int, int], size: int = SIZE) -> int:
     """A power of two, as the steps of a saved map's overviews are."""
     return 1 << ((max(shape) - 1) // size).bit_length()
-
-
-def checked_result(source: xr.Dataset | PathLike) -> xr.Dataset:
-    if isinstance(source, xr.DataArray):
-        raise InputError("This is a scene or a single layer. Give the whole result, or a map's path.")
-    result = open_map(source)
-    MapInfo.of(result)
-    if missing := [name for name in LAYERS if name not in result or set(result[name].dims) != {"y", "x"}]:
-        raise InputError(f"The result lacks {listing(missing)} as a layer along y and x. Give all of it.")
-    return result
 
 
 @dataclass(frozen=True)

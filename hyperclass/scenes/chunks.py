@@ -1,6 +1,6 @@
 """Cut a scene into chunks that suit its file, in bounded memory."""
 
-from ..geo.cube import CubeReader
+from ..geo.cube_reader import CubeReader
 from ..geo.readers.arrays import DaskReader
 
 USUAL_BYTES = 32 * 2**20  # up to here, the allocator reuses memory instead of asking the system for more

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate, pairwise, product
 from typing import Any, NamedTuple
 
@@ -10,12 +11,14 @@ import numpy as np
 import xarray as xr
 from dask.array.overlap import ensure_minimum_chunksize, overlap
 
-from ..geo.cube import FLOAT, Cube, CubeReader, Encoding
+from ..core.coding import Coding
+from ..core.provenance import ATTRIBUTE, Provenance
+from ..geo.cube import Cube
+from ..geo.cube_reader import FLOAT, CubeReader, Encoding
 from ..geo.readers.arrays import DaskReader
 from .chunks import chunk_shape
 
 DIMS = ("band", "y", "x")
-_KEY = "hyperclass_cube"
 _DECODING = {"_FillValue", "missing_value", "nodata", "scale_factor", "add_offset"}
 
 
@@ -23,38 +26,36 @@ Cores = tuple[tuple[Any, ...], ...]  # the heights and the widths of the chunks,
 
 
 class Encoded(NamedTuple):
-    """A value is `float32(stored) * scale + offset`, and missing if stored as `nodata` or not finite."""
-
     values: da.Array  # (band, y, x) in the stored dtype, with all bands in one chunk
-    scale: np.ndarray
-    offset: np.ndarray
-    nodata: np.ndarray
+    coding: Coding
     cores: Cores
 
 
 def encode(cube: Cube, indices: Sequence[int] | None = None, halo: int = 0) -> Encoded:
     values = CubeReader(cube, indices)
     array, cores = _array(values, decoded=False, halo=halo)
-    scale, offset, nodata = values.encoding.rule
-    return Encoded(array, scale, offset, nodata, cores)
+    return Encoded(array, values.coding, cores)
 
 
-def to_scene(cube: Cube) -> xr.DataArray:
+def to_scene(cube: Cube, provenance: Provenance) -> xr.DataArray:
     array, _ = _array(CubeReader(cube), decoded=True)
     attrs = {"units": cube.facts.units} if cube.facts.units else {}
     scene = xr.DataArray(array, cube.bands.coords() | cube.grid.coords(), DIMS, attrs=attrs)
     scene.name = None
-    scene.encoding = {"grid_mapping": "spatial_ref", _KEY: (array.name, cube)}
+    scene.encoding = {
+        "grid_mapping": "spatial_ref",
+        ATTRIBUTE: replace(provenance, readers={array.name: cube}),
+    }
     return scene
 
 
 def cube_behind(scene: object) -> Cube | None:
-    """The cube that gives this array's values. Any change to them gives a Dask array another name."""
+    """The cube that gives this array's values, unless they were changed after `to_scene` made it."""
     if not isinstance(scene, xr.DataArray) or scene.dims != DIMS or scene.chunks is None:
         return None
-    name, cube = scene.encoding.get(_KEY, (None, None))
+    cube = Provenance.of(scene).readers.get(scene.data.name)
     redefined = any(scene.attrs[key] == scene.attrs[key] for key in _DECODING.intersection(scene.attrs))
-    return cube if scene.data.name == name and not redefined else None
+    return cube if isinstance(cube, Cube) and not redefined else None
 
 
 def _array(values: CubeReader, *, decoded: bool, halo: int = 0) -> tuple[da.Array, Cores]:
@@ -78,8 +79,7 @@ def _array(values: CubeReader, *, decoded: bool, halo: int = 0) -> tuple[da.Arra
 
 
 def _read(values: CubeReader, decoded: bool, rows: slice, cols: slice) -> np.ndarray:
-    block = values.whole(rows, cols)
-    return values.encoding.decode(block) if decoded else block
+    return values.physical(rows, cols) if decoded else values.whole(rows, cols)
 
 
 def _from_graph(
@@ -105,7 +105,7 @@ def _finish(
     block = block.view()
     block.flags.writeable = False  # other tasks may share it
     values = encoding.encode(lambda: block, rows, cols)
-    return encoding.decode(values) if decoded else values
+    return encoding.coding.decode(values) if decoded else values
 
 
 def _extended(array: da.Array, halo: int) -> tuple[da.Array, Cores]:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from dask.system import CPU_COUNT
 
-from ..geo.cube import FLOAT, Cube, CubeReader
+from ..geo.cube import Cube
+from ..geo.cube_reader import FLOAT, CubeReader
 from ..geo.readers.arrays import DaskReader
 from ..geo.readers.base import extent, place, spans
 from .chunks import chunk_shape
@@ -31,14 +32,14 @@ def read_pixels(scene: Any, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         return out
     np.ravel_multi_index((rows, cols), cube.grid.shape)  # refuses pixels outside the scene
     if isinstance(cube.reader, DaskReader):
-        out[:] = values.encoding.decode(encode(cube).values.vindex[:, rows, cols].compute().T).T
+        out[:] = values.coding.decode(encode(cube).values.vindex[:, rows, cols].compute().T).T
         return out
 
     def fetch(members: np.ndarray) -> None:
         down, across = rows[members], cols[members]
         top, left = int(down.min()), int(across.min())
         box = values.whole(slice(top, int(down.max()) + 1, 1), slice(left, int(across.max()) + 1, 1))
-        out[members] = values.encoding.decode(box[:, down - top, across - left]).T
+        out[members] = values.coding.decode(box[:, down - top, across - left]).T
 
     height, width = chunk_shape(values)
     frame_rows, frame_cols = rows + cube.window[0].start, cols + cube.window[1].start
@@ -63,11 +64,11 @@ def read_spaced(cube: Cube, indices: Sequence[int] | None, rows: slice, cols: sl
         for span, size in zip((rows, cols), cube.grid.shape, strict=True)
     )
     if isinstance(cube.reader, DaskReader):
-        return values.encoding.decode(encode(cube, indices).values[:, rows, cols].compute())
+        return values.coding.decode(encode(cube, indices).values[:, rows, cols].compute())
     out = np.empty((values.shape[0], *extent(rows, cols)), FLOAT)
 
     def fetch(window: tuple[slice, slice]) -> None:
-        out[:, *place(window, rows, cols)] = values.encoding.decode(values.whole(*window))
+        out[:, *place(window, rows, cols)] = values.physical(*window)
 
     # A reader may have to fetch every band to give a few, so pieces are sized for all of them.
     height, width = chunk_shape(CubeReader(cube))
@@ -113,11 +114,11 @@ def _looks(values: CubeReader) -> Iterator[list[np.ndarray]]:
     elif not values.compressed:
         if values.shape[0] > 32:  # whole rows of so many bands would touch too many pages
             patches = _scattered(spans(slice(0, height, 1), 1), spans(slice(0, width, 1), 128))
-            yield [values.encoding.decode(values.whole(*patch)) for patch in islice(patches, 5)]
+            yield [values.physical(*patch) for patch in islice(patches, 5)]
         across = slice(0, width, -(-width // 512))
         for count in (8, 32, 128):
             step = 1 << max(0, (height // count).bit_length() - 1)
-            yield [values.encoding.decode(values.whole(slice(step // 2, height, step), across))]
+            yield [values.physical(slice(step // 2, height, step), across)]
     else:
         rows, cols = np.minimum(np.maximum(values.block, 16), chunk_shape(values)).tolist()
         down = spans(slice(0, height, 1), rows, cube.window[0].start)
@@ -127,9 +128,7 @@ def _looks(values: CubeReader) -> Iterator[list[np.ndarray]]:
 
         def fetch(window: tuple[slice, slice]) -> np.ndarray:
             step = max(1, int((prod(extent(*window)) * at_once / PROBE_PIXELS) ** 0.5))
-            return values.encoding.decode(
-                values.whole(*(slice(span.start, span.stop, step) for span in window))
-            )
+            return values.physical(*(slice(span.start, span.stop, step) for span in window))
 
         while batch := list(islice(windows, at_once)):
             yield _in_threads(fetch, batch)

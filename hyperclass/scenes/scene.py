@@ -9,14 +9,12 @@ import xarray as xr
 
 from ..core.bands import Bands
 from ..core.errors import InputError
-from ..core.provenance import NARROWING_OPTIONS, Origin, narrowed, record
-from ..core.wavelengths import with_wavelengths
+from ..core.limits import check_band_count
+from ..core.provenance import NARROWING_OPTIONS, Provenance
 from ..geo import paths
 from ..geo.cube import Cube
 from ..geo.grid import Grid
-from ..geo.rasters import check_count
 from ..geo.readers.arrays import DaskReader
-from .aoi import clip, hide
 from .band_selection import items, select, spelt_out
 from .dask_arrays import Encoded, cube_behind, encode, to_scene
 from .sources import open_all, resolve
@@ -77,21 +75,22 @@ def open_scene(
         return source
     if cube:
         options = _with_bands_of(cube, options)
-        cube, origin = select(cube, options.get("bands")), narrowed(cube.facts.origin, options)
+        cube, origin = select(cube, options.get("bands")), Provenance.of(source).narrowed(options)
     else:
         sources = resolve(source)
         cube, options = _assemble(sources, options)
         files = [paths.on_disk(file) for file in (*sources, *cube.facts.files) if isinstance(file, str)]
-        on_file = all(isinstance(item, str) for item in sources)
-        origin = record(sources, _as_text(options), files) if on_file else None
-    check_count(len(cube.channels), cube.facts.name)
-    if mask is not None:
-        cube = hide(cube, mask)
-    if aoi is not None:
-        cube = clip(cube, aoi)
+        arrays = [item for item in sources if not isinstance(item, str)]
+        files += [file for array in arrays for file in Provenance.of(array).files]
+        origin = Provenance(files).opened_with([] if arrays else sources, _as_text(options))
+    check_band_count(len(cube.channels), cube.facts.name)
+    if mask is not None or aoi is not None:
+        from .aoi import narrow  # Shapely is slow to import
+
+        cube = narrow(cube, aoi, mask)
     if chunks is not None:
         cube = replace(cube, chunks=_chunk_shape(chunks))
-    return to_scene(cube.knowing(origin=origin))
+    return to_scene(cube, origin)
 
 
 def cube_of(scene: Any) -> Cube:
@@ -118,20 +117,23 @@ def is_foreign(scene: Any) -> bool:
     return isinstance(cube_of(scene).reader, DaskReader)
 
 
-def origin(scene: Any) -> Origin | None:
-    """How to open the scene again; None if it was altered, or exists only in memory."""
-    return cube_of(scene).facts.origin
+def provenance_of(scene: Any) -> Provenance:
+    """Opening an altered scene anew leaves it the files that it came from, but no way to read them again."""
+    return Provenance.of(open_scene(scene))
+
+
+def date_of(scene: Any) -> str:
+    """The scene's date, a stack's first and last as "2024-04-01/2024-09-30", or "" if it has none."""
+    cube = cube_of(scene)
+    return f"{dates[0]}/{dates[-1]}" if (dates := cube.bands.dates) else cube.facts.date
 
 
 def file_band(scene: Any, index: int) -> tuple[str, int] | None:
     """The file and band number in which GDAL finds a band's stored values, if there is a lasting one."""
     cube = cube_of(scene)
     file = cube.channels[index].file
-    return (
-        file
-        if file and cube.facts.origin and not cube.bands.dates and not paths.is_unpacked(file[0])
-        else None
-    )
+    lasting = file and provenance_of(scene).paths and not paths.is_unpacked(file[0])
+    return file if lasting and not cube.bands.dates else None
 
 
 def _unaltered(scene: Any) -> Cube | None:
@@ -171,7 +173,7 @@ def _described(cube: Cube, options: dict[str, Any]) -> Cube:
             cube = cube.with_channels(**{name: values if len(values) > 1 else values[0]})
     if "wavelengths" in options:
         centres = _numbers(options, "wavelengths", count)
-        cube = with_wavelengths(cube, centres, unit="nm" if max(centres) >= 100 else None)
+        cube = cube.with_wavelengths(centres, unit="nm" if max(centres) >= 100 else None)
     return cube
 
 

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ..core.addresses import is_plain, listed
 from ..core.errors import InputError, listing, warn
 from ..geo import paths
 from ..geo.cube import Cube
-from ..geo.rasters import open_raster, opened
+from ..geo.datasets import opened
+from ..geo.rasters import open_raster
 from ..geo.xarrays import STORES, from_xarray, is_store, open_store
 from . import sensors
 
@@ -30,7 +32,7 @@ def split_sources(sources: Any) -> list:
     """The scenes among paths and globs: band files make one, and anything else is a scene of its own."""
     files = [
         file
-        for source in _listed(sources)
+        for source in listed(sources)
         for path in _expanded(source, strict=False)
         for file in _scenes_in(path)
     ]
@@ -63,7 +65,7 @@ def _scenes_in(path: str) -> list[str]:
 def resolve(source: Any) -> list:
     """Absolute paths, URLs and arrays, with globs expanded."""
     resolved: list = []
-    for item in _listed(source):
+    for item in listed(source):
         if isinstance(item, str | os.PathLike):
             resolved += [
                 Path(path).absolute().as_posix() if Path(path).exists() else path for path in _expanded(item)
@@ -103,13 +105,9 @@ def _open(group: list) -> Cube:
     return open_store(first) if is_store(first) else open_raster(first)
 
 
-def _listed(source: Any) -> list:
-    return list(source) if isinstance(source, list | tuple) or hasattr(source, "__next__") else [source]
-
-
 def _expanded(source: Any, strict: bool = True) -> list[str]:
     path = os.fspath(source)
-    if re.match(r"/vsi|\w\w+:", path):  # a URL or one of GDAL's own names
+    if not is_plain(path):
         return [path]
     path = os.path.expanduser(path)  # noqa: PTH111  (Path would turn an empty name into ".")
     if os.path.lexists(path):
@@ -143,6 +141,8 @@ def _contents(container: str, quiet: bool = False) -> list[str]:
     single = {file: _is_band_file(file) for file in rasters if file not in others}
     if not all(single.values()):  # what lies beside a cube is not one of its bands
         others += filter(single.__getitem__, single)
+    else:
+        others += _strays(list(single))
     if others and not quiet:
         warn(
             f"Files that look like labels, masks or maps were left out of {container}: "
@@ -170,3 +170,11 @@ def _is_band_file(path: str) -> bool:
             return dataset.count == 1
     except InputError:
         return False
+
+
+def _strays(files: list[str]) -> list[str]:
+    """Band files are named alike but for their numbers. If most files are, the rest are something else."""
+    patterns = [re.sub(r"\d+a?", "#", paths.name(file).lower()) for file in files]
+    usual, count = Counter(patterns).most_common(1)[0]
+    numbered = count > max(2, len(files) / 2)
+    return [file for file, pattern in zip(files, patterns, strict=True) if numbered and pattern != usual]

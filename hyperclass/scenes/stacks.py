@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.bands import match
+from ..core.band_matching import match
 from ..core.errors import InputError, listing
 from ..geo import paths
 from ..geo.cube import Cube

@@ -5,7 +5,8 @@ import pytest
 import xarray as xr
 from rasterio.crs import CRS
 
-from hyperclass.core.results import ATTRIBUTE, ErrorCurve, MapInfo, Thresholds
+from hyperclass.core.provenance import ATTRIBUTE
+from hyperclass.core.results import ErrorCurve, MapInfo, Thresholds
 from hyperclass.geo.grid import Grid
 
 

@@ -57,8 +57,8 @@ def test_a_sample_carries_its_design(tmp_path, flawed_map, flawed, place):
 
     with pytest.warns(hc.InputWarning, match="with no class"):
         samples = read_labels(path, GRID)
-    np.testing.assert_allclose(samples.weights, (weights / weights.mean())[samples.features - 1])
-    assert samples.legend == NAMES and len(set(samples.groups)) == 300
+    np.testing.assert_allclose(samples["weight"], (weights / weights.mean())[samples["feature"] - 1])
+    assert samples.legend == NAMES and len(set(samples["group"])) == 300
 
 
 @pytest.mark.parametrize("standard_error", [0.015, 0.03])
@@ -157,14 +157,14 @@ def test_suggestions_find_a_missing_class_and_train_as_they_are(tmp_path, place)
 
     points = hc.sample(result, path := tmp_path / "next.gpkg", purpose="training", size=12)
     labelled = read_labels(polygons, GRID)
-    assert not set(zip(*place(points), strict=True)) & set(zip(labelled.rows, labelled.cols, strict=True))
+    assert not set(zip(*place(points), strict=True)) & set(zip(labelled["row"], labelled["col"], strict=True))
     found = truth[place(points)] == 4
     assert found[:6].any() and found.sum() <= 3 and points["reason"][found].str.startswith("unknown").all()
 
     fill_in(path, [(NAMES | {4: "cloud"})[code] for code in truth[place(points)]])
     assert list(hc.train(scene, [polygons, path]).legend.values()) == ["bare", "cloud", "forêt", "water"]
     joined = read_labels([polygons, path], GRID)
-    assert (joined.calibrates == (joined.sources == 0)).all()
+    assert (joined["calibrates"] == (joined["source"] == 0)).all()
     assert "picked for being uncertain" in str(hc.assess(result, path))
     with pytest.raises(hc.InputError, match="no random sample"):
         hc.assess(result, path, sampling="random")

@@ -24,14 +24,6 @@ def test_a_lone_group_is_cut_across_its_longer_side():
     np.testing.assert_array_equal(groups[:12] != 0, places[:12, 1] >= 3)
 
 
-def test_thinning_spares_small_groups_and_keeps_the_totals(monkeypatch):
-    monkeypatch.setattr(folds, "MOST_SAMPLES", 100)
-    groups = np.repeat([0, 1, 2, 3], [5000, 10, 3000, 4])
-    kept, weights = folds.thin(np.array([0, 0, 1, 2])[groups], groups, np.random.default_rng(0))
-    assert np.bincount(groups[kept]).tolist() == [38, 10, 48, 4]
-    np.testing.assert_allclose(np.bincount(groups[kept], weights), np.bincount(groups))
-
-
 def test_windows_are_kept_apart_as_far_as_each_class_survives():
     places = np.array([(0, col) for col in (0, 100, 1, 2, 50, 51, 101, 102)])
     labels = np.array([0, 1, 0, 0, 0, 0, 1, 1])
@@ -44,5 +36,5 @@ def test_a_sample_counts_as_far_as_its_fold_kept_its_class():
     groups = np.repeat([0, 1, 2, 3], [9, 1, 5, 5])
     labels = groups // 2
     np.testing.assert_allclose(
-        folds.likeness(folds.split(labels, groups), labels), np.array([0.1, 0.9, 0.5, 0.5])[groups]
+        folds.fold_weights(folds.split(labels, groups), labels), np.array([0.1, 0.9, 0.5, 0.5])[groups]
     )

@@ -5,11 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hyperclass.classifier.context import ContextClassifier, WindowMeans
-from hyperclass.classifier.cost import gradient
-from hyperclass.classifier.noise import spectral_order
-from hyperclass.classifier.projection import Coding, Projection
-from hyperclass.classifier.prototypes import Classifier, as_image
-from hyperclass.classifier.recogniser import Recogniser, normalised
+from hyperclass.classifier.metrics import METRICS
+from hyperclass.classifier.projection import Projection
+from hyperclass.classifier.prototypes import Classifier
+from hyperclass.classifier.recogniser import Recogniser
+from hyperclass.classifier.transforms import Normalise, Transforms
+from hyperclass.core.coding import Coding
+from hyperclass.core.spectrum import unbroken_runs
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -17,7 +19,9 @@ seeds = st.integers(0, 2**32 - 1)
 def classifier(metric, prototypes, starts, **options):
     bands = np.shape(prototypes)[1]
     identity = Projection(np.zeros(bands), np.eye(bands))
-    return Classifier(metric, identity, np.float32(prototypes), np.array(starts), None, None, **options)
+    return Classifier(
+        METRICS[metric], identity, np.float32(prototypes), np.array(starts), None, None, **options
+    )
 
 
 def test_functional_distance_worked_out_by_hand():
@@ -48,7 +52,7 @@ def test_distances_match_the_reference(metric, seed, bands, count, rough):
 @pytest.mark.parametrize("metric", ["euclidean", "functional"])
 def test_a_missing_band_voids_the_pixel_even_if_it_has_no_weight(metric):
     weights = Projection(np.zeros(40), np.eye(40)[:3])
-    model = Classifier(metric, weights, np.float32(np.eye(3)), np.array([0, 2, 3]), None, None)
+    model = Classifier(METRICS[metric], weights, np.float32(np.eye(3)), np.array([0, 2, 3]), None, None)
     pixels = np.ones((3, 40), np.float32)
     pixels[0, 39], pixels[1, 20] = np.nan, np.inf
     np.testing.assert_array_equal(np.isnan(model.sample_distances(pixels)), [[True, True, False]] * 2)
@@ -94,7 +98,7 @@ def test_gradient_matches_finite_differences(metric, gamma):
         steps = 1e-6 * np.eye(values.size).reshape(-1, *values.shape)
         return np.reshape([(function(values + h) - function(values - h)) / 2e-6 for h in steps], values.shape)
 
-    found = gradient(batch, labels, prototypes, omega, starts, matrix, metric == "functional", gamma, 3.0)
+    found = METRICS[metric].gradient(batch, labels, prototypes, omega, starts, gamma, 3.0)
     prototypes, omega = np.float64(prototypes), np.float64(omega)
     expected = (
         differences(lambda w: cost(w, omega), prototypes),
@@ -107,7 +111,7 @@ def test_gradient_matches_finite_differences(metric, gamma):
 
 def test_gradient_is_finite_on_prototypes_of_two_classes():
     zeros = np.zeros((2, 3), np.float32)
-    found = gradient(zeros, np.arange(2), zeros, zeros[:1], np.arange(3), False, False, 1.0, 7.0)
+    found = METRICS["relevance"].gradient(zeros, np.arange(2), zeros, zeros[:1], np.arange(3), 1.0, 7.0)
     assert all(np.isfinite(part).all() for part in found)
 
 
@@ -135,15 +139,18 @@ def test_context_matches_the_reference(monkeypatch):
     own = distances(pixel, image)
     votes = 1 / distances(around, np.concatenate([reference.window_means(image, side) for side in (1, 3, 7)]))
     mixed = own**0.25 / reference.window_means(votes / votes.sum(axis=0), 3)
-    found = Recogniser(ContextClassifier(7, pixel, around), normalise=False).distances(image)
+    found = Recogniser(ContextClassifier(7, pixel, around), Transforms()).distances(image)
     np.testing.assert_allclose(found, mixed / mixed.min(axis=0) * own.min(axis=0), rtol=1e-4)
 
 
 def test_normalising_removes_brightness():
     spectra = np.float32([[1, 2, 3], [10, 20, 30], [0, 0, 0]])
-    np.testing.assert_allclose(normalised(as_image(spectra))[:, 0].T, [[0.5, 1, 1.5]] * 2 + [[0, 0, 0]])
+    np.testing.assert_allclose(
+        Transforms([Normalise()]).of_samples(spectra), [[0.5, 1, 1.5]] * 2 + [[0, 0, 0]]
+    )
 
 
 def test_bands_are_sorted_and_a_gap_is_an_end():
-    assert spectral_order(np.array([410, 400, 420, 430, 900, 910.0])) == (1, 0, 2, 3, -1, 4, 5)
+    runs = unbroken_runs(np.array([410, 400, 420, 430, 900, 910.0]))
+    assert METRICS["functional"].order(runs).tolist() == [1, 0, 2, 3, -1, 4, 5]
     assert reference.functional([2, 0, -1]) == reference.functional([2]) + reference.functional([-1])

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hyperclass import InputError, InputWarning
-from hyperclass.core.bands import Band, Bands, match
+from hyperclass.core.band_matching import match
+from hyperclass.core.bands import Band, Bands
 from hyperclass.scenes.sensors import landsat, sentinel2
 
 pytestmark = pytest.mark.filterwarnings("error::hyperclass.InputWarning")

@@ -71,6 +71,6 @@ def test_a_class_labels_the_pixels_that_its_union_covers(shapes, min_cover):
     assume(table.total_bounds[1::2].sum() >= 0)  # or y would be read as minus the row
     samples = read_labels(table, Grid(HEIGHT, WIDTH), min_cover=min_cover)
     found = np.zeros(exact.shape, bool)
-    found[samples.rows, samples.cols] = True
+    found[samples["row"], samples["col"]] = True
     clear = abs(exact - min_cover) > 0.01
     assert (found == (exact >= min_cover))[clear].all()

@@ -18,7 +18,7 @@ from hyperclass.geo.grid import Grid
 from hyperclass.scenes.description import describe
 from hyperclass.scenes.pixels import empty_bands, probe, read_pixels, read_window
 from hyperclass.scenes.previews import colour_bands, preview
-from hyperclass.scenes.scene import encoded, origin
+from hyperclass.scenes.scene import encoded, provenance_of
 
 STORED = (cases.cube() * 10_000).round().astype("int16")
 TILED = {"tiled": True, "blockxsize": 16, "blockysize": 16}
@@ -53,7 +53,7 @@ def test_every_layout_gives_the_same_values_by_every_route(tmp_path, layout):
     assert_array_equal(read_window(scene, slice(3, 50), slice(60, 90)), expected[:, 3:50, 60:])
     assert_array_equal(read_pixels(scene, [63, 5, 0], [1, 7, 63]), expected[:, [63, 5, 0], [1, 7, 63]].T)
     assert_array_equal(preview(scene, [4, 0], 22), expected[[4, 0], ::3, ::3])
-    values, scale, offset, nodata, _ = encoded(scene, [5, 1, 2])
+    values, (scale, offset, nodata), _ = encoded(scene, [5, 1, 2])
     assert values.dtype == "int16"
     assert_array_equal(values, stored[[5, 1, 2]])
     assert_array_equal([scale, offset, nodata], np.float32([[1e-4] * 3, [0] * 3, [-9999] * 3]))
@@ -198,7 +198,7 @@ def test_a_vrt_keeps_wavelengths_and_has_no_data_between_tiles(tmp_path):
     expected[:, 32:, 40:] = np.nan
     assert_array_equal(scene, expected)
     assert (scene.band.values.tolist(), scene.wavelength.values.tolist()) == (cases.NAMES, cases.WAVELENGTHS)
-    assert str(tmp_path / "b.tif") in origin(scene).files
+    assert str(tmp_path / "b.tif") in provenance_of(scene).files
     (tmp_path / "b.tif").unlink()
     with pytest.raises(InputError, match=r"missing: .*b\.tif"):
         open_scene(path)
@@ -315,8 +315,8 @@ def test_a_cog_is_read_by_url_with_only_the_ranges_needed(tmp_path, monkeypatch)
             host = f"http://127.0.0.1:{server.stdout.readline().strip()}"
             area = (*cases.TRANSFORM * (300, 400), *cases.TRANSFORM * (400, 300))
             assert_array_equal(open_scene(f"{host}/cog.tif", aoi=area), values[:, 300:400, 300:400])
-            assert origin(f"{host}/cog.tif").paths == [f"{host}/cog.tif"]
-            assert origin(f"{host}/cog.tif?token=secret") is None
+            assert provenance_of(f"{host}/cog.tif").paths == [f"{host}/cog.tif"]
+            assert provenance_of(f"{host}/cog.tif?token=secret").paths == []
             with pytest.raises(InputError, match=re.escape(f"{host}/other.tif")) as error:
                 open_scene(f"{host}/other.tif?token=secret")
             assert "secret" not in str(error.value)

@@ -10,7 +10,7 @@ from hyperclass import InputError, InputWarning, open_scene
 from hyperclass.core.bands import Bands
 from hyperclass.geo.grid import Grid
 from hyperclass.scenes.pixels import read_pixels
-from hyperclass.scenes.scene import encoded, is_foreign, origin
+from hyperclass.scenes.scene import encoded, is_foreign, provenance_of
 
 STORED = (cases.cube() * 10_000).round().astype("int16")
 STORED[:, 0, 0] = -9999
@@ -24,7 +24,8 @@ def packed(tmp_path_factory):
 
 
 def decoded(scene):
-    values, scale, offset, nodata = (np.moveaxis(np.asarray(part), 0, -1) for part in encoded(scene)[:4])
+    values, coding, _ = encoded(scene)
+    values, scale, offset, nodata = (np.moveaxis(np.asarray(part), 0, -1) for part in (values, *coding))
     return np.moveaxis(np.where(values == nodata, np.nan, values.astype("float32") * scale + offset), -1, 0)
 
 
@@ -59,19 +60,19 @@ def test_an_altered_scene_never_takes_the_fast_path(packed, alter):
     assert_array_equal(read_pixels(altered, [6, 20], [9, 30]), altered.values[:, [6, 20], [9, 30]].T)
     assert Bands.of(open_scene(altered)) == Bands.of(altered)
     assert Grid.of(open_scene(altered)) == Grid.of(altered)
-    assert origin(altered) is None
+    assert provenance_of(altered).paths == []
 
 
 def test_altered_metadata_is_honoured(packed):
     scene = open_scene(packed)
-    assert origin(scene.copy()).paths == [str(packed)]
+    assert provenance_of(scene.copy()).paths == [str(packed)]
     assert not is_foreign(scene)
     assert is_foreign(scene + 1)
     moved = scene.rio.write_crs(32634).assign_coords(wavelength=scene.wavelength.variable + 5)
-    assert (open_scene(moved).rio.crs, open_scene(moved).wavelength[0], origin(moved)) == (
+    assert (open_scene(moved).rio.crs, open_scene(moved).wavelength[0], provenance_of(moved).paths) == (
         "EPSG:32634",
         487,
-        None,
+        [],
     )
     assert np.isnan(decoded(scene.rio.write_nodata(PHYSICAL[0, 3, 3]))[0, 3, 3])
 

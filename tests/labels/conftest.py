@@ -20,8 +20,8 @@ def clean(grid):
 @pytest.fixture(scope="session")
 def assert_same(clean):
     def check(samples, expected=clean):
-        for name in ("rows", "cols", "codes", "groups"):
-            np.testing.assert_array_equal(getattr(samples, name), getattr(expected, name), name)
+        for name in ("row", "col", "code", "group"):
+            np.testing.assert_array_equal(samples[name], expected[name], name)
 
     return check
 
@@ -30,7 +30,7 @@ def assert_same(clean):
 def paint():
     def painted(samples, shape=(64, 64)):
         image = np.zeros(shape, int)
-        image[samples.rows, samples.cols] = samples.codes
+        image[samples["row"], samples["col"]] = samples["code"]
         return image
 
     return painted

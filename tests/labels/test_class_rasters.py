@@ -10,9 +10,8 @@ from rasterio.warp import calculate_default_transform, reproject
 
 from hyperclass import InputError, InputWarning
 from hyperclass.geo.grid import Grid
-from hyperclass.labels import class_rasters
+from hyperclass.labels import raster_labels
 from hyperclass.labels.label_sources import read_labels
-from hyperclass.labels.samples import NoLabelsOnScene
 
 pytestmark = pytest.mark.filterwarnings("error::hyperclass.InputWarning")
 NAMES = {1: "soil", 2: "forest", 3: "water"}
@@ -46,7 +45,7 @@ def test_raster_of_a_larger_extent(image, grid, save, assert_same):
 
 @pytest.mark.parametrize("min_cover", [0.3, 0.5, 0.75])
 def test_finer_raster_labels_what_it_covers(grid, save, paint, min_cover, monkeypatch):
-    monkeypatch.setattr(class_rasters, "_MOST_READ", 9000)
+    monkeypatch.setattr(raster_labels, "_MOST_READ", 9000)
     fine = np.random.default_rng(0).choice(3, (190, 192), p=[0.2, 0.5, 0.3]).astype("uint8")
     path = save(fine, transform=cases.TRANSFORM * Affine.scale(1 / 3))
     ones, twos = (np.pad(fine == k, ((0, 2), (0, 0))).reshape(64, 3, 64, 3).mean((1, 3)) for k in (1, 2))
@@ -110,7 +109,7 @@ def test_names_join_a_raster_with_polygons(image, grid, save, paint):
     entries = "".join(f'<paletteEntry value="{code}" label="{name}"/>' for code, name in NAMES.items())
     path.with_suffix(".qml").write_text(f"<qgis>{entries}</qgis>")
     samples = read_labels([cases.polygons().replace({"class": NAMES}).query("`class` != 'soil'"), path], grid)
-    assert (paint(samples) == image).all() and samples.legend == NAMES and len(set(samples.groups)) == 30
+    assert (paint(samples) == image).all() and samples.legend == NAMES and len(set(samples["group"])) == 30
 
 
 def test_rasters_that_cannot_be_labels(image, grid, save, scene_path):
@@ -122,9 +121,9 @@ def test_rasters_that_cannot_be_labels(image, grid, save, scene_path):
         read_labels(image[:60], grid)
     with pytest.raises(InputError, match="more than 1000 classes"):
         read_labels(np.arange(4096).reshape(64, 64), grid)
-    with pytest.raises(NoLabelsOnScene, match=r"labels\.tif spans x 530000"):
+    with pytest.raises(InputError, match=r"labels\.tif spans x 530000"):
         read_labels(save(image, transform=cases.TRANSFORM * Affine.translation(1000, 0)), grid)
-    with pytest.raises(NoLabelsOnScene, match="holds nothing but 0"):
+    with pytest.raises(InputError, match="holds nothing but 0"):
         read_labels(image * 0, grid)
 
 
@@ -147,7 +146,7 @@ def test_real_raster_on_a_larger_grid(real, paint):
 def test_a_negative_background_in_an_array_is_unlabelled(background):
     with pytest.warns(InputWarning, match="took 2 negative pixels as unlabelled"):
         samples = read_labels(np.array([[1, background], [background, 2]]), Grid(2, 2))
-    assert samples.codes.tolist() == [1, 2]
+    assert samples["code"].tolist() == [1, 2]
 
 
 def test_a_scene_with_its_bands_last_is_told_the_axis_order():

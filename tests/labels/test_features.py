@@ -19,7 +19,6 @@ from hyperclass import InputError, InputWarning
 from hyperclass.geo.grid import Grid
 from hyperclass.geo.vectors import read_shapes
 from hyperclass.labels.label_sources import read_labels
-from hyperclass.labels.samples import NoLabelsOnScene
 
 pytestmark = pytest.mark.filterwarnings("error::hyperclass.InputWarning")
 NAMES = {1: "bare soil", 2: "forêt", 3: "water"}
@@ -46,9 +45,9 @@ def test_clean_polygons_label_what_gdal_burns(clean, paint):
         zip(polygons.geometry, polygons["class"], strict=True), (64, 64), transform=cases.TRANSFORM
     )
     assert (paint(clean) == burnt).all()
-    assert (np.diff(clean.rows * 64 + clean.cols) > 0).all()
-    assert len(set(zip(clean.groups, clean.features, strict=True))) == len(set(clean.groups)) == 30
-    assert clean.weights is None and clean.design is None and clean.calibrates.all()
+    assert (np.diff(clean["row"] * 64 + clean["col"]) > 0).all()
+    assert len(set(zip(clean["group"], clean["feature"], strict=True))) == len(set(clean["group"])) == 30
+    assert (clean["weight"] == 1).all() and clean["calibrates"].all()
 
 
 @pytest.mark.parametrize("suffix", ["gpkg", "shp", "shp.zip", "geojson", "kml", "kmz", "fgb", "parquet"])
@@ -127,14 +126,14 @@ def test_numbers_keep_their_codes(grid, clean, written):
     polygons = cases.polygons()
     samples = read_labels(polygons.assign(**{"class": np.array(written)[polygons["class"] - 1]}), grid)
     assert samples.legend == {0: "0", 255: "255", 311: "311"}
-    assert (samples.codes == np.array([0, 255, 311])[clean.codes - 1]).all()
+    assert (samples["code"] == np.array([0, 255, 311])[clean["code"] - 1]).all()
 
 
 def test_given_legend_codes_the_classes(grid, clean):
     legend = {7: "water", 9: "forêt", 4: "snow"}
     samples = read_labels(cases.polygons().replace({"class": NAMES}), grid, legend=legend)
     assert samples.legend == legend | {10: "bare soil"}
-    assert (samples.codes == np.array([10, 9, 7])[clean.codes - 1]).all()
+    assert (samples["code"] == np.array([10, 9, 7])[clean["code"] - 1]).all()
 
 
 def test_blank_classes_are_skipped(grid, assert_same):
@@ -202,7 +201,7 @@ def test_labels_off_the_scene_are_clipped(grid, assert_same):
 
 def test_no_label_on_the_scene(grid):
     polygons = cases.polygons()
-    with pytest.raises(NoLabelsOnScene, match=r"x 15\.14.* in EPSG:4326.*x 500000 to 501920.* in EPSG:32633"):
+    with pytest.raises(InputError, match=r"x 15\.14.* in EPSG:4326.*x 500000 to 501920.* in EPSG:32633"):
         read_labels(polygons.set_geometry(polygons.translate(10_000)).to_crs(4326), grid)
 
 
@@ -247,7 +246,7 @@ def test_multi_and_z(grid, assert_same):
 
 def test_bow_tie_gives_both_lobes(grid, paint):
     samples = read_labels(features((1, shapely.Polygon([(0, 0), (10, 8), (10, 0), (0, 8)]))), grid)
-    assert paint(samples)[4, [1, 8]].all() and not paint(samples)[0, 5] and len(set(samples.groups)) == 1
+    assert paint(samples)[4, [1, 8]].all() and not paint(samples)[0, 5] and len(set(samples["group"])) == 1
 
 
 def test_features_without_geometry_are_skipped(grid, assert_same):
@@ -261,7 +260,7 @@ def test_points_and_lines(grid):
         (2, shapely.LineString([(3, 3), (6, 6), (8.5, 6.5)])),
     )
     samples = read_labels(mixed, grid)
-    assert list(zip(samples.rows, samples.cols, samples.codes, strict=True)) == [
+    assert list(zip(samples["row"], samples["col"], samples["code"], strict=True)) == [
         (0, 0, 1), (3, 3, 2), (4, 4, 2), (5, 5, 2), (6, 6, 2), (6, 7, 2), (6, 8, 2), (63, 63, 1)
     ]  # fmt: skip
 
@@ -272,7 +271,7 @@ def test_layers(tmp_path, grid, assert_same):
     pyogrio.write_dataframe(pd.DataFrame({"style": ["x"]}), path, layer="layer_styles")
     assert_same(read_labels(path, grid))
     cases.polygons()[:2].to_file(path, layer="roads")
-    with pytest.raises(InputError, match=r"2 layers. Set layer to one of: training, roads\.$"):
+    with pytest.raises(InputError, match=r"2 layers. Set layer.* one of: training, roads\.$"):
         read_labels(path, grid)
     assert_same(read_labels(path, grid, layer="Training"))
 
@@ -283,7 +282,7 @@ def test_sources_are_joined_under_one_legend(tmp_path, grid, assert_same):
     polygons[~water].to_crs(4326).to_file(tmp_path / "land.geojson")
     samples = read_labels([polygons[water], tmp_path / "land.geojson"], grid)
     assert_same(samples)
-    assert (samples.sources == (samples.codes != 3)).all()
+    assert (samples["source"] == (samples["code"] != 3)).all()
 
 
 def test_numbers_are_not_joined_with_names(grid):
@@ -307,7 +306,7 @@ def test_scene_without_georeferencing(assert_same, sign):
     assert_same(read_labels(drawn, Grid(64, 64)))
     with pytest.warns(InputWarning, match="taken as the scene's own"):
         assert_same(read_labels(drawn.set_crs(4326), Grid(64, 64)))
-    with pytest.raises(NoLabelsOnScene, match="the scene has no CRS"):
+    with pytest.raises(InputError, match="the scene has no CRS"):
         read_labels(polygons.to_crs(4326), Grid(64, 64))
 
 
@@ -337,9 +336,9 @@ def test_missing_file_and_limits(tmp_path, grid):
 
 def test_read_shapes_keeps_every_feature(grid):
     bow_tie = shapely.Polygon([(0, 0), (2, 2), (2, 0), (0, 2)])
-    shapes = read_shapes(plus((1, bow_tie), (1, None)).to_crs(4326), grid)
-    assert shapes.is_valid[:31].all() and shapes.geometry[31] is None
-    np.testing.assert_allclose(shapes.area[:31], [36 * 900] * 30 + [2 * 900], rtol=1e-4)
+    table, shapes = read_shapes(plus((1, bow_tie), (1, None)).to_crs(4326), grid)
+    assert len(table) == 32 and shapely.is_valid(shapes[:31]).all() and shapes[31] is None
+    np.testing.assert_allclose(shapely.area(shapes[:31]), [36] * 30 + [2], rtol=1e-4)
 
 
 @pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
@@ -359,3 +358,13 @@ def test_part_of_a_scene_without_georeferencing(shipped, paint, name):
     with warnings.catch_warnings(action="ignore", category=InputWarning):
         part = read_labels(path, grid.window(*window), legend=whole.legend)
     assert (paint(part, (70, 55)) == paint(whole, grid.shape)[window]).all()
+
+
+def test_a_long_edge_follows_its_own_crs(paint):
+    """The parallel of 60 degrees is 800 m from the straight line between its points at 14 and 16.8 east."""
+    grid = Grid(60, 10, Affine(100, 0, 500_000, 0, -100, 6_654_000), rasterio.CRS.from_epsg(32633))
+    south = gpd.GeoDataFrame({"class": [1]}, geometry=[shapely.box(14, 59, 16.8, 60)], crs=4326)
+    centres = grid.centres(*np.indices(grid.shape))
+    expected = pyproj.Transformer.from_crs(32633, 4326).transform(*centres)[0] < 60
+    with pytest.warns(InputWarning, match="clipped"):
+        assert (paint(read_labels(south, grid), grid.shape) == expected).all() and 0 < expected.mean() < 1

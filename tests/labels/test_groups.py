@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -46,7 +47,7 @@ def test_patches_are_joined_across_strips(monkeypatch):
     monkeypatch.setattr(labelled_pixels, "_STRIP", 3 * 100)
     image = np.kron(np.random.default_rng(0).integers(0, 4, (20, 20)), np.ones((5, 5), int))
     samples = read_labels(image, Grid(100, 100))
-    assert same_partition(samples.groups, scipy_patches(image)[image > 0])
+    assert same_partition(samples["group"], scipy_patches(image)[image > 0])
 
 
 def test_points_in_a_few_fields_are_a_few_groups():
@@ -54,28 +55,28 @@ def test_points_in_a_few_fields_are_a_few_groups():
     field = np.repeat(np.arange(12), 25)
     rows, cols = np.array(np.divmod(field, 4)) * 60 + rng.integers(0, 20, (2, len(field)))
     samples = read_labels(points(rows, cols, field % 2), Grid(200, 240))
-    assert same_partition(samples.groups, field[samples.features])
+    assert same_partition(samples["group"], field[samples["feature"]])
 
 
 def test_scattered_points_stay_apart():
     rng = np.random.default_rng(0)
     samples = read_labels(points(*rng.integers(0, 5000, (2, 300)), rng.integers(1, 3, 300)), Grid(5000, 5000))
-    assert len(set(samples.groups)) >= 297
+    assert len(set(samples["group"])) >= 297
 
 
 @pytest.mark.parametrize("share", [0.02, 0.1, 0.25])
 def test_a_dense_sample_does_not_chain_across_the_scene(share):
     halves = np.repeat([1, 2], 100) * np.ones((200, 1), int)
     samples = read_labels(halves * (np.random.default_rng(0).random((200, 200)) < share), Grid(200, 200))
-    sizes = np.bincount(samples.groups)
+    sizes = np.bincount(samples["group"])
     assert sizes.max() < 0.05 * len(samples) and sizes.mean() > 3
-    assert (pd.Series(samples.codes).groupby(samples.groups).nunique() == 1).all()
+    assert (pd.Series(samples["code"]).groupby(samples["group"]).nunique() == 1).all()
 
 
 def test_a_column_joins_groups_across_classes(grid):
     farms = [f"farm {i // 5}" for i in range(28)] + [None, None]
     samples = read_labels(cases.polygons().assign(Farm=farms), grid, group="farm")
-    assert same_partition(samples.groups, np.array([*farms[:28], "a", "b"])[samples.features])
+    assert same_partition(samples["group"], np.array([*farms[:28], "a", "b"])[samples["feature"]])
     with pytest.raises(InputError, match="no column 'owner'"):
         read_labels(cases.polygons(), grid, group="owner")
 
@@ -83,7 +84,7 @@ def test_a_column_joins_groups_across_classes(grid):
 def test_polygons_that_overlap_are_one_group_and_neighbours_are_two():
     shapes = shapely.box([0, 3, 8], 0, [5, 8, 12], 5)
     samples = read_labels(gpd.GeoDataFrame({"class": [1, 1, 1]}, geometry=shapes), Grid(20, 20))
-    assert (samples.groups == (samples.cols >= 8)).all()
+    assert (samples["group"] == (samples["col"] >= 8)).all()
 
 
 def test_too_many_pixels_are_thinned_evenly_and_rare_classes_kept(monkeypatch):
@@ -94,9 +95,9 @@ def test_too_many_pixels_are_thinned_evenly_and_rare_classes_kept(monkeypatch):
     monkeypatch.setattr(labelled_pixels, "_STRIP", 3000)
     samples = read_labels(image, Grid(300, 300))
 
-    assert (samples.rows == whole.rows).all() and (samples.cols == whole.cols).all()
-    assert len(samples) == pytest.approx(8000, rel=0.03) and (samples.codes == 3).sum() == 9
-    stood_for = np.bincount(samples.groups, samples.weights) / len(samples) * image.size
+    assert (samples["row"] == whole["row"]).all() and (samples["col"] == whole["col"]).all()
+    assert len(samples) == pytest.approx(8000, rel=0.03) and (samples["code"] == 3).sum() == 9
+    stood_for = np.bincount(samples["group"], samples["weight"]) / len(samples) * image.size
     np.testing.assert_allclose(stood_for, [30000, 6000, 53991, 9], rtol=0.06)
     assert "Of 90,000 labelled pixels" in samples.notes[0]
 
@@ -109,5 +110,21 @@ def test_memory_follows_the_labels_not_the_scene():
     samples = read_labels(corners, Grid(40_000, 40_000))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert len(samples) == 162 and samples.rows[-1] == samples.cols[-1] == 39_999
+    assert len(samples) == 162 and samples["row"][-1] == samples["col"][-1] == 39_999
     assert peak < 2e6
+
+
+@pytest.mark.filterwarnings("error::hyperclass.InputWarning", "ignore:.*clipped")
+@pytest.mark.parametrize("cut", [(slice(0, 44), slice(20, 64)), (slice(0, 36), slice(36, 64))])
+@pytest.mark.parametrize("kind", ["raster", "polygons", "dissolved", "farms"])
+def test_groups_on_two_scenes_are_those_on_the_ground(grid, clean, paint, kind, cut):
+    labels, options = {
+        "raster": (xr.DataArray(paint(clean), grid.coords(), ("y", "x")), {}),
+        "polygons": (cases.polygons(), {}),
+        "dissolved": (cases.polygons().dissolve("class", as_index=False), {}),
+        "farms": (cases.polygons().assign(farm=np.arange(30) % 7), {"group": "farm"}),
+    }[kind]
+    whole, expected = read_labels(labels, grid, **options), np.zeros(grid.shape, int)
+    expected[whole["row"], whole["col"]] = whole["group"]
+    samples = read_labels(labels, *(grid.window(rows, slice(0, 64)) for rows in cut), **options)
+    assert same_partition(samples["group"], expected[*samples.places().round().astype(int).T])

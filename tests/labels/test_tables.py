@@ -40,8 +40,8 @@ def read(tmp_path, grid):
 
 
 def assert_the_three_points(samples):
-    assert (samples.rows.tolist(), samples.cols.tolist()) == ([0, 20, 30], [0, 10, 33])
-    assert samples.codes.tolist() == [1, 2, 2] and samples.legend == {1: "forêt", 2: "water"}
+    assert (samples["row"].tolist(), samples["col"].tolist()) == ([0, 20, 30], [0, 10, 33])
+    assert samples["code"].tolist() == [1, 2, 2] and samples.legend == {1: "forêt", 2: "water"}
     assert not [note for note in samples.notes if "no geometry" not in note]
 
 
@@ -105,7 +105,7 @@ def test_table_of_spectra(read, headings, labels, wavelengths):
     np.testing.assert_allclose(spectra.values, [[0.1, 0.2, 0.3], [0.1, 0.4, 0.2], [0.1, 0.4, 0.2]])
     assert [band.label for band in spectra.bands] == labels
     np.testing.assert_array_equal(spectra.bands.wavelengths, wavelengths)
-    assert spectra.codes.tolist() == [2, 1, 1] and spectra.groups.tolist() == [0, 1, 1]
+    assert spectra["code"].tolist() == [2, 1, 1] and spectra["group"].tolist() == [0, 1, 1]
 
 
 @pytest.mark.filterwarnings("ignore:Dropped")
@@ -133,7 +133,7 @@ def test_envi_library(tmp_path, grid):
     assert spectra.legend == {1: "soil", 2: "water"} and spectra.bands.wavelengths.tolist() == [450, 650]
 
     path.with_suffix(".csv").write_text("spectra names,kind\nwater,wet\nsoil 2,dry\nsoil 1,wet\n")
-    assert read_labels(path, grid).codes.tolist() == [2, 1, 2]
+    assert read_labels(path, grid)["code"].tolist() == [2, 1, 2]
     with pytest.raises(InputError, match="cannot be joined"):
         read_labels([path, np.ones((64, 64))], grid)
     path.write_bytes(path.read_bytes()[:-2])
@@ -146,4 +146,4 @@ def test_real_spectra(real, grid):
     assert library.values.shape == (75, 177) and library.bands.wavelengths[[0, -1]].tolist() == [460, 2409]
     meat = read_labels(real / "tecator/tecator.csv", grid)
     assert meat.values.shape == (215, 100) and meat.values[0, 0] == pytest.approx(2.61776)
-    assert np.bincount(meat.codes).tolist() == [138, 77]
+    assert np.bincount(meat["code"]).tolist() == [138, 77]

@@ -4,7 +4,8 @@ import pytest
 import xarray as xr
 from rasterio.crs import CRS
 
-from hyperclass.core.results import ATTRIBUTE, LAYERS, STEPS, ErrorCurve, MapInfo, Thresholds
+from hyperclass.core.provenance import ATTRIBUTE
+from hyperclass.core.results import LAYERS, STEPS, ErrorCurve, MapInfo, Thresholds
 from hyperclass.geo.grid import Grid
 
 CURVE = ErrorCurve([0, 1], [0, 1], [[1, 0], [0, 0]], [[0.1, 0], [0, 0]])

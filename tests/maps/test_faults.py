@@ -14,7 +14,8 @@ import xarray as xr
 
 import hyperclass as hc
 from hyperclass.core import progress
-from hyperclass.core.results import ATTRIBUTE, MapInfo, Thresholds
+from hyperclass.core.provenance import ATTRIBUTE
+from hyperclass.core.results import MapInfo, Thresholds
 
 
 @pytest.fixture
@@ -48,7 +49,7 @@ def test_a_full_disk_leaves_the_earlier_map(made_up, tmp_path, earlier, contents
 
 def test_a_kill_leaves_the_earlier_map_and_the_next_run_tidies_up(made_up, tmp_path, earlier, contents):
     script = """if True:
-        import os, signal, hyperclass as hc, hyperclass.progress as progress
+        import os, signal, hyperclass as hc, hyperclass.core.progress as progress
         with progress.listening(lambda step, done, total: done and os.kill(os.getpid(), signal.SIGKILL)):
             hc.write("map.tif", "map.tif", colours={"old": "red"})
     """

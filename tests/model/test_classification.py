@@ -1,3 +1,5 @@
+import pickle
+
 import cases
 import dask
 import numpy as np
@@ -8,9 +10,10 @@ import xarray as xr
 
 import hyperclass as hc
 from hyperclass.core.results import LAYERS, MapInfo
+from hyperclass.geo.readers.base import FileReader
 
 
-def test_classifying_computes_nothing(scene_path, model):
+def test_classifying_computes_nothing(scene_path, model, tmp_path, monkeypatch):
     def refuse(*_, **__):
         raise AssertionError("computed early")
 
@@ -20,6 +23,20 @@ def test_classifying_computes_nothing(scene_path, model):
         assert list(result) == list(LAYERS)
         assert all(layer.dtype == "float32" and layer.chunks == ((16,) * 4,) * 2 for layer in result.values())
         assert (result.rio.crs, result.rio.transform()) == (cases.CRS, cases.TRANSFORM)
+
+    def counting(reader, *window, read=FileReader.read):
+        pixels.append((values := read(reader, *window))[0].size)
+        return values
+
+    # Files are also read without Dask. Only the few pixels that check the scene's scale may be.
+    monkeypatch.setattr(FileReader, "read", counting)
+    for profile in ({}, {"compress": "deflate", "tiled": True}):
+        path, pixels = tmp_path / f"{len(profile)}.tif", []
+        cases.write_raster(path, np.tile(cases.cube(), (1, 24, 24)), cases.NAMES, **profile)
+        result = hc.classify(path, model)
+        assert 0 < sum(pixels) < 10_000
+        result["class"].compute()
+        assert sum(pixels) > 1536**2
 
 
 def test_the_layers_follow_from_the_p_values_and_thresholds(scene_path, model):
@@ -120,3 +137,24 @@ def test_real_clouds_are_rejected_by_a_model_of_clear_ground(real):
     ].values
     assert np.nanmean(rejected[classes == 9]) > 0.99
     assert np.nanmean(rejected[clear]) < 0.35
+
+
+@pytest.mark.parametrize(
+    "alter",
+    [
+        lambda result: result.where(result["confidence"] > 0),
+        lambda result: result.sel(x=slice(500_100, 501_800)).copy(deep=True),
+        lambda result: result.rio.clip_box(500_100, 5_798_200, 501_800, 5_799_900),
+        lambda result: pickle.loads(pickle.dumps(hc.rethreshold(result.chunk(9), min_confidence=0))),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::hyperclass.InputWarning")
+def test_an_altered_result_still_knows_its_unsaved_model(result, labels_path, alter):
+    with pytest.raises(hc.InputError, match="Every reference pixel was used to train"):
+        hc.assess(alter(result), labels_path)
+
+
+@pytest.mark.parametrize("engine", ["h5netcdf", "scipy"])
+def test_a_result_goes_to_netcdf(result, tmp_path, engine):
+    result.to_netcdf(tmp_path / "map.nc", engine=engine)
+    assert MapInfo.of(hc.open_map(tmp_path / "map.nc")) == MapInfo.of(result)

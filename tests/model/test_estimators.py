@@ -35,7 +35,7 @@ def test_grid_search_over_a_pipeline(estimator):
     assert search.best_score_ > 0.97
 
 
-@pytest.mark.parametrize("metric", METRICS[:3])
+@pytest.mark.parametrize("metric", list(METRICS)[:3])
 def test_prototypes_and_relevances_give_the_distances(metric, blobs):
     X, y = blobs
     srng = hc.SRNG(metric, **QUICK).fit(X, y)
@@ -51,7 +51,7 @@ def test_prototypes_and_relevances_give_the_distances(metric, blobs):
     assert (np.ptp(weights) < 1e-9) == (metric == "euclidean")
 
 
-@pytest.mark.parametrize("metric", METRICS[1:])
+@pytest.mark.parametrize("metric", list(METRICS)[1:])
 def test_relevance_goes_to_the_band_that_matters(metric):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(400, 8)), rng.integers(2, size=400)

@@ -65,7 +65,7 @@ def test_a_damaged_file_is_refused_or_gives_the_same_model(saved, model, share, 
 
 def test_a_later_format_is_refused_with_both_versions(saved, tmp_path):
     facts = np.frombuffer(json.dumps({"format": 7}).encode(), "uint8")
-    with pytest.raises(hc.InputError, match=r"format 7.*format 1"):
+    with pytest.raises(hc.InputError, match=r"format 7.*format 2"):
         hc.load_model(rewritten(saved, tmp_path / "later.model", facts=facts))
 
 

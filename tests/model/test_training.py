@@ -10,7 +10,10 @@ import shapely
 import xarray as xr
 
 import hyperclass as hc
-from hyperclass.classifier import folds
+from hyperclass.core import thinning
+from hyperclass.model import training_inputs
+from hyperclass.model.training import calibrate_on
+from hyperclass.model.training_inputs import calibration_samples
 
 
 def accuracy(scene, model):
@@ -19,7 +22,7 @@ def accuracy(scene, model):
 
 def test_every_kind_of_label_gives_the_same_model(scene_path, model, tmp_path):
     array = np.zeros((64, 64), "uint8")
-    ((_, rows, cols),) = model.locations
+    ((_, rows, cols, _),) = model.locations
     array[rows, cols] = cases.truth()[rows, cols]
     points = gpd.points_from_xy(*cases.TRANSFORM * (cols + 0.5, rows + 0.5), crs=cases.CRS)
     points = gpd.GeoDataFrame(
@@ -114,7 +117,7 @@ def test_a_library_is_resampled_to_the_scene(scene_path):
 
 
 def test_many_labels_are_thinned_by_group_and_it_is_said(scene_path, labels_path, monkeypatch):
-    monkeypatch.setattr(folds, "MOST_SAMPLES", 300)
+    monkeypatch.setattr(thinning, "MOST_TRAINED", 300)
     report = hc.train(scene_path, labels_path).report
     assert report.classes[["pixels", "groups"]].sum().tolist() == [300, 30]
     assert "subsample of 300" in report.notes[0]
@@ -174,3 +177,27 @@ def test_the_report_as_text_html_and_data(scene_path):
 def test_bad_settings_are_refused(scene_path, labels_path, options, message):
     with pytest.raises(hc.InputError, match=message):
         hc.train(scene_path, labels_path, **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"context": 3, "normalise": True}])
+def test_a_saved_model_can_be_calibrated_again(scene_path, tmp_path, options):
+    training, others = cases.polygons()[:15], cases.polygons()[15:]
+    model = hc.load_model(hc.train(scene_path, training, **options).save(tmp_path / "m.model"))
+    scenes = [hc.open_scene(scene_path)]
+    located = training_inputs.locate(scenes, others, legend=model.legend)
+    again = calibrate_on(
+        model, scenes, calibration_samples(scenes, located, model.locations, model.legend, model.bands, 0)
+    )
+    at_once = hc.train(scene_path, training, calibration=others, **options)
+    assert again.id != model.id and str(again.report) == str(at_once.report)
+    assert hc.classify(scene_path, again).equals(hc.classify(scene_path, at_once))
+
+
+def test_samples_keep_the_date_of_their_scene(labels_path, tmp_path):
+    paths = [cases.write_raster(tmp_path / f"2024-0{n}-01.tif", cases.cube(), cases.NAMES) for n in (1, 2)]
+    for scene, dates in (
+        (paths, ["2024-01-01", "2024-02-01"]),
+        (tmp_path / "*.tif", ["2024-01-01/2024-02-01"]),
+    ):
+        model = hc.load_model(hc.train(scene, labels_path).save(tmp_path / "m.model"))
+        assert [location.date for location in model.locations] == dates

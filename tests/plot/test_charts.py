@@ -1,3 +1,5 @@
+import copy
+
 import cases
 import numpy as np
 import pytest
@@ -8,7 +10,6 @@ from sklearn.metrics import confusion_matrix
 import hyperclass as hc
 from hyperclass.core.bands import Band, Bands
 from hyperclass.core.palette import class_colours
-from hyperclass.model.model_file import save_model
 from hyperclass.plot.spectra import BandAxis
 
 MODEL_CHARTS = ["tradeoff", "coverage", "confusion", "prototypes", "relevances"]
@@ -25,7 +26,7 @@ def pieces(bands):
 @pytest.mark.parametrize("name", MODEL_CHARTS)
 def test_charts_take_a_path_and_the_users_axes(name, model, tmp_path):
     figure, ax = pyplot.subplots(figsize=(5, 4))
-    assert getattr(hc.plot, name)(save_model(model, tmp_path / "a.model"), ax=ax) is ax
+    assert getattr(hc.plot, name)(copy.copy(model).save(tmp_path / "a.model"), ax=ax) is ax
     assert ax.has_data() and figure.get_figwidth() == 5 and len(pyplot.get_fignums()) == 1
 
 
@@ -59,7 +60,7 @@ def test_coverage_is_observed_over_promised(model):
 def test_confusion_has_true_classes_in_rows(result):
     reference = cases.truth()
     reference[:20] = 1
-    ax = hc.plot.confusion(hc.assess(result.drop_encoding(), reference))
+    ax = hc.plot.confusion(hc.assess(cases.forgetting(result), reference))
     expected = confusion_matrix(reference.ravel(), result["class"].values.ravel(), normalize="true")
     np.testing.assert_allclose(ax.images[0].get_array(), expected, atol=1e-6)
     assert (ax.get_ylabel(), ax.get_xlabel()) == ("True class", "Mapped class")

@@ -14,7 +14,8 @@ from rasterio.crs import CRS
 
 import hyperclass as hc
 from hyperclass.core.palette import AMBIGUOUS, UNKNOWN, class_colours, to_rgb
-from hyperclass.core.results import ATTRIBUTE, LAYERS, MapInfo
+from hyperclass.core.provenance import ATTRIBUTE
+from hyperclass.core.results import LAYERS, MapInfo
 from hyperclass.geo.grid import Grid
 
 UTM = CRS.from_string(cases.CRS)

@@ -75,7 +75,7 @@ def test_the_page_stands_alone_and_keeps_secrets(job):
 
 
 def test_a_map_without_its_model_has_no_accuracy_section(scene_path, result, tmp_path):
-    by_class = hc.rethreshold(result, min_confidence={2: 0.999}).drop_encoding()
+    by_class = cases.forgetting(hc.rethreshold(result, min_confidence={2: 0.999}))
     path = hc.write_report(by_class, tmp_path / "page.html", scene=scene_path)
     assert "Held-out accuracy" not in words(path)
     assert rows(path)["min_confidence for 2"] == ["0.999"]

@@ -12,7 +12,7 @@ from rasterio.warp import transform_bounds
 
 from hyperclass import InputError, InputWarning, open_scene
 from hyperclass.geo.grid import Grid
-from hyperclass.scenes.scene import origin
+from hyperclass.scenes.scene import provenance_of
 
 TRIANGLE = shapely.Polygon([cases.TRANSFORM * corner for corner in [(10.2, 5.2), (50.3, 9.1), (20.4, 40.7)]])
 BOX = (500_300, 5_799_100, 501_200, 5_799_850)  # rows 5 to 30, columns 10 to 40
@@ -54,7 +54,7 @@ def test_bands(scene_path, bands, expected):
         ({"offset": "low"}, "must be numbers"),
         ({"aoi": "1,2,3"}, "west, south, east, north"),
         ({"aoi": (0, 0, 5, 5)}, "covers no pixel.*500000"),
-        ({"aoi": (0, 0, 5, 5, "EPSG:1")}, "CRS EPSG:1 is unknown"),
+        ({"aoi": (0, 0, 5, 5, "EPSG:1")}, "'EPSG:1' is not a known CRS"),
         ({"aoi": "nowhere.gpkg"}, "does not exist"),
         ({"aoi": TRIANGLE.centroid}, "no polygons"),
         ({"aoi": gpd.GeoSeries([TRIANGLE])}, "has no CRS"),
@@ -105,7 +105,7 @@ def test_an_area_drawn_in_qgis_on_a_scene_without_georeferencing():
 def test_one_of_several_layers_must_be_chosen(scene_path, tmp_path):
     for layer, shape in {"roads": TRIANGLE, "area": shapely.box(*BOX)}.items():
         gpd.GeoSeries([shape], crs=cases.CRS).to_file(tmp_path / "a.gpkg", layer=layer)
-    with pytest.raises(InputError, match="layers roads, area"):
+    with pytest.raises(InputError, match=r"layername=NAME.*roads, area"):
         open_scene(scene_path, aoi=tmp_path / "a.gpkg")
     assert open_scene(scene_path, aoi=f"{tmp_path}/a.gpkg|layername=area").shape == (6, 25, 30)
 
@@ -142,10 +142,10 @@ def test_the_origin_opens_the_scene_again(scene_path, labels_path):
     scene = open_scene(
         open_scene(scene_path, bands=[slice(400, 900), 6], scale=np.float32(2)), aoi=labels_path
     )
-    found = origin(scene)
+    found = provenance_of(scene)
     xr.testing.assert_identical(open_scene(found.paths, **json.loads(json.dumps(found.options))), scene)
     assert found.files == [str(scene_path), str(labels_path)]
-    assert origin(open_scene(scene_path, aoi=TRIANGLE)) is None
+    assert provenance_of(open_scene(scene_path, aoi=TRIANGLE)).paths == []
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,7 @@ def test_the_origin_opens_the_scene_again(scene_path, labels_path):
 def test_bands_by_pairs_of_wavelengths_and_common_names(shipped, bands, expected):
     files = shipped / "north_carolina/B*.tif"
     for scene in (open_scene(files, bands=bands), open_scene(open_scene(files), bands=bands)):
-        found = origin(scene)
+        found = provenance_of(scene)
         again = open_scene(found.paths, **json.loads(json.dumps(found.options)))
         assert scene.band.values.tolist() == again.band.values.tolist() == expected
 

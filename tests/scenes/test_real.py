@@ -10,7 +10,8 @@ from numpy.testing import assert_array_equal
 from scenes import products
 
 from hyperclass import open_scene
-from hyperclass.core.bands import Bands, match
+from hyperclass.core.band_matching import match
+from hyperclass.core.bands import Bands
 from hyperclass.geo.grid import Grid
 from hyperclass.scenes.pixels import read_pixels
 

@@ -13,7 +13,7 @@ from scenes import products
 from hyperclass import InputError, InputWarning, open_scene
 from hyperclass.scenes.description import describe
 from hyperclass.scenes.previews import preview
-from hyperclass.scenes.scene import encoded, file_band, origin
+from hyperclass.scenes.scene import encoded, file_band, provenance_of
 
 WAVELENGTHS = np.arange(400.0, 2500, 50)
 DRY = ((WAVELENGTHS < 1340) | (WAVELENGTHS > 1445)) & ((WAVELENGTHS < 1790) | (WAVELENGTHS > 1955))
@@ -53,7 +53,7 @@ def test_landsat(tmp_path, form):
     source = delivered(products.landsat(tmp_path, STORED[:7], quality), form)
     scene = check(source, expected, [443, 482, 562, 655, 865, 1610, 2200], CLOUD)
     assert encoded(scene).values.dtype == "uint16"
-    assert origin(scene).paths == [str(source)]
+    assert provenance_of(scene).paths == [str(source)]
     assert (file_band(scene, 0) is None) == (form in ("gztar", "zip"))
 
 

@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scenes import products
 
 from hyperclass import InputError, InputWarning, open_scene
-from hyperclass.core.bands import Bands, match
+from hyperclass.core.band_matching import match
+from hyperclass.core.bands import Bands
 from hyperclass.scenes.description import filled_share
 from hyperclass.scenes.scene import encoded
 from hyperclass.scenes.sources import split_sources

@@ -1,37 +1,17 @@
-"""Squared distances between projected pixels and prototypes. Three metrics are Euclidean once projected."""
+"""The ways to measure a pixel's distance from a prototype. Each is one module with one `Metric`."""
 
-import numpy as np
+from ...core.errors import InputError, listing
+from .euclidean import Euclidean
+from .functional import Functional
+from .interface import Metric
+from .matrix import Matrix
+from .relevance import Relevance
 
-from ..kernels import kernel
-from . import euclidean, functional
-
-METRICS = ("euclidean", "relevance", "functional", "matrix")
-TINY = np.float32(1e-12)  # keeps a ratio of distances finite for a pixel that lies on a prototype
-
-
-@kernel
-def class_distances(
-    points: np.ndarray,
-    count: int,
-    prototypes: np.ndarray,
-    starts: np.ndarray,
-    is_functional: bool,
-    two_only: bool,
-) -> np.ndarray:
-    """Planes (rank, pixels) to planes (classes, pixels) of the distance to each class's nearest prototype.
-
-    Class c has the prototypes from `starts[c]` up to `starts[c + 1]`. With `two_only`, all but a pixel's
-    two nearest classes may get any distance that leaves those two the nearest.
-    """
-    if is_functional:
-        return functional.nearest_in_class(points, count, prototypes, starts, two_only)
-    return euclidean.nearest_in_class(points, count, prototypes, starts)
+METRICS = {metric.name: metric for metric in (Euclidean(), Relevance(), Functional(), Matrix())}
+DEFAULT_METRIC = Matrix()
 
 
-@kernel
-def slope(point: np.ndarray, prototype: np.ndarray, is_functional: bool, out: np.ndarray) -> None:
-    """Fill `out` with the derivative of the squared distance by `point - prototype`."""
-    if is_functional:
-        functional.slope(point, prototype, out)
-    else:
-        euclidean.slope(point, prototype, out)
+def metric_named(name: str) -> Metric:
+    if name not in METRICS:
+        raise InputError(f"There is no metric {name!r}. Choose one of {listing(METRICS)}.")
+    return METRICS[name]

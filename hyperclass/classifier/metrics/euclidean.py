@@ -1,17 +1,24 @@
-"""The squared Euclidean distance, which serves every metric that is a linear map."""
+"""The squared Euclidean distance. Its kernels also serve every metric that is a linear map."""
 
 import numpy as np
 
+from ..cost import weighted_cost_gradient
 from ..kernels import kernel
 from ..lanes import WIDTH, filled, least, load, planes, store
+from ..noise import deviation
+from ..projection import Projection
+from .interface import BandRuns, Finish, Metric, Start
 
 
 @kernel
 def nearest_in_class(
-    points: np.ndarray, count: int, prototypes: np.ndarray, starts: np.ndarray
+    points: np.ndarray, count: int, prototypes: np.ndarray, starts: np.ndarray, two_only: bool
 ) -> np.ndarray:
-    """|z - w|^2 = |z|^2 + |w|^2 - 2 z.w halves the work. Each class's first prototype is the origin, or
-    the three terms would be too large for float32 to hold their sum."""
+    """Written as |z|^2 + |w|^2 - 2 z.w, which halves the work of |z - w|^2.
+
+    Each class's first prototype is taken as the origin. Otherwise the three terms would be too large for
+    float32 to hold their small sum.
+    """
     rank, out = len(points), planes(len(starts) - 1, count)
     slopes, squares = np.empty_like(prototypes), np.zeros(len(prototypes), np.float32)
     for c in range(len(starts) - 1):
@@ -44,3 +51,44 @@ def nearest_in_class(
 def slope(point: np.ndarray, prototype: np.ndarray, out: np.ndarray) -> None:
     for k in range(len(point)):
         out[k] = np.float32(2) * (point[k] - prototype[k])
+
+
+@kernel
+def gradient(
+    batch: np.ndarray,
+    labels: np.ndarray,
+    prototypes: np.ndarray,
+    omega: np.ndarray,
+    starts: np.ndarray,
+    gamma: float,
+    beta: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    return weighted_cost_gradient(
+        nearest_in_class, slope, batch, labels, prototypes, omega, starts, gamma, beta
+    )
+
+
+class Euclidean(Metric):
+    """Every band has a factor, which subclasses learn. Here it stays 1."""
+
+    name = "euclidean"
+    distances, gradient = staticmethod(nearest_in_class), staticmethod(gradient)
+    rate = 0.0  # at which the factors are learned
+    power = 2  # a band's relevance is its factor to this power
+
+    def order(self, runs: BandRuns) -> np.ndarray:
+        """The band that each dimension holds, or -1 for a dimension that is always zero."""
+        return np.sort(np.concatenate(runs))
+
+    def start(
+        self, samples: np.ndarray, labels: np.ndarray, noise: np.ndarray, rank: int, runs: BandRuns
+    ) -> Start:
+        centre, order = samples.mean(axis=0), self.order(runs)
+        basis = (np.arange(samples.shape[1])[:, None] == order) / deviation(samples - centre, axis=None)
+        return Start(centre, basis, np.zeros((1, len(order)), np.float32), self.rate)
+
+    def finish(self, start: Start, prototypes: np.ndarray, samples: np.ndarray) -> Finish:
+        factors = np.exp(start.omega[0])
+        projection = Projection(start.centre, (start.basis * factors).T)
+        spectra = prototypes @ (start.basis > 0).T / start.basis.max() + start.centre
+        return Finish(projection, prototypes * factors, spectra, projection.matrix.sum(axis=0) ** self.power)

@@ -7,9 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from ..cost import weighted_cost_gradient
 from ..kernels import kernel
 from ..lanes import WIDTH, filled, load, planes, store, summed, within
 from . import euclidean
+from .interface import BandRuns
+from .relevance import Relevance
 
 POOLED = 3  # bands to one dimension of the bound
 
@@ -24,7 +27,7 @@ def nearest_in_class(
         for k in range(bands):
             rows[p, k] = columns[k, p] = prototypes[p, k]
     pooled = np.ascontiguousarray(_pooled(columns, total)[:, :total].T)
-    bounds = euclidean.nearest_in_class(_pooled(points, count), count, pooled, np.arange(total + 1))
+    bounds = euclidean.nearest_in_class(_pooled(points, count), count, pooled, np.arange(total + 1), False)
 
     out, work = planes(classes, count), planes(3, bands)
     likeliest = np.empty(classes, np.uintp)
@@ -111,3 +114,28 @@ def slope(point: np.ndarray, prototype: np.ndarray, out: np.ndarray) -> None:
 def _beyond(z: float, neighbour: float) -> Any:
     """The share of the way to a neighbour that lies beyond a change of sign."""
     return neighbour / (neighbour - z) if z * neighbour < 0 else np.float32(0)
+
+
+@kernel
+def gradient(
+    batch: np.ndarray,
+    labels: np.ndarray,
+    prototypes: np.ndarray,
+    omega: np.ndarray,
+    starts: np.ndarray,
+    gamma: float,
+    beta: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    return weighted_cost_gradient(
+        nearest_in_class, slope, batch, labels, prototypes, omega, starts, gamma, beta
+    )
+
+
+class Functional(Relevance):
+    name = "functional"
+    distances, gradient = staticmethod(nearest_in_class), staticmethod(gradient)
+    power = 1
+
+    def order(self, runs: BandRuns) -> np.ndarray:
+        """By wavelength, with a zero in each gap, which the distance takes for an end of the spectrum."""
+        return np.concatenate([[*run, -1] for run in runs])[:-1]

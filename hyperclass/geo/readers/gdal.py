@@ -1,49 +1,16 @@
 """Anything that rasterio opens."""
 
-import os
 import threading
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
-from typing import Any
 
 import numpy as np
-import rasterio
-from rasterio.errors import NotGeoreferencedWarning
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
-from .. import paths
+from ...core.addresses import is_url
+from ..datasets import environment, open_dataset
 from .base import FileReader, extent, numbers, place, spans
-
-CACHE_BYTES = 32 * 2**20
-SETTINGS = {
-    "VRT_SHARED_SOURCE": False,
-    # Without these, a JPEG, PNG or raw file that is cut short reads as zeros.
-    "GDAL_ERROR_ON_LIBJPEG_WARNING": True,
-    "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,
-    "GDAL_ONE_BIG_READ": False,
-}
-REMOTE_SETTINGS = {"GDAL_DISABLE_READDIR_ON_OPEN": True, "GDAL_HTTP_MAX_RETRY": 3, "GDAL_HTTP_RETRY_DELAY": 1}
-
-
-@contextmanager
-def environment(path: str, **settings: Any) -> Iterator[None]:
-    _limit_cache()
-    # Threads cannot use catch_warnings, and a scene without georeferencing is no cause for alarm.
-    if not warnings.filters or warnings.filters[0][2] is not NotGeoreferencedWarning:
-        warnings.simplefilter("ignore", NotGeoreferencedWarning)
-    settings |= SETTINGS | (REMOTE_SETTINGS if paths.is_url(path) else {})
-    with rasterio.Env(**{key: value for key, value in settings.items() if key not in os.environ}):
-        yield
-
-
-@cache
-def _limit_cache() -> None:
-    """By default GDAL fills a twentieth of the machine's memory with blocks that are never read again."""
-    if "GDAL_CACHEMAX" not in os.environ:
-        rasterio.env.set_gdal_config("GDAL_CACHEMAX", CACHE_BYTES)
 
 
 class _Handles(threading.local):
@@ -64,7 +31,7 @@ class GdalReader(FileReader):
         self.dtypes = dataset.dtypes
         self.dtype = np.result_type(*set(self.dtypes))
         self.block = dataset.block_shapes[0]
-        self.local_tiff = dataset.driver == "GTiff" and not paths.is_url(path)
+        self.local_tiff = dataset.driver == "GTiff" and not is_url(path)
         self.use_overviews = bool(dataset.overviews(1))
         self.handles = _Handles()
 
@@ -94,12 +61,12 @@ class GdalReader(FileReader):
             # It opens in a moment, and closing it frees buffers as large as its blocks.
             with (
                 environment(self.path, GDAL_DISABLE_READDIR_ON_OPEN=True),
-                rasterio.open(self.path, driver="GTiff", GEOREF_SOURCES="NONE") as dataset,
+                open_dataset(self.path, driver="GTiff", GEOREF_SOURCES="NONE") as dataset,
             ):
                 yield dataset
         else:
             with environment(self.path):
-                self.handles.dataset = self.handles.dataset or rasterio.open(self.path)
+                self.handles.dataset = self.handles.dataset or open_dataset(self.path)
                 yield self.handles.dataset
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...core.addresses import is_url
 from ...core.errors import InputError
 from .. import paths
 from .base import FileReader, take
@@ -16,7 +17,7 @@ from .binary import BinaryReader
 def opened(path: str) -> Iterator[Any]:
     import h5py
 
-    if paths.is_url(path):
+    if is_url(path):
         raise InputError(f"{paths.shown(path)} is HDF5, which cannot be read by URL. Download it first.")
     try:
         with h5py.File(path, locking=False) as file:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import xarray as xr
 
 from ...core.files import PathLike
-from ...model.trained import Model
+from ...model.calibrated import Model
 
 if TYPE_CHECKING:
     from .widget import Explorer

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ...core.results import Thresholds
+from ...model.calibrated import Model
 from ...model.explanation import Explanation
-from ...model.trained import Model
 from ..legends import key
 from ..spectra import draw_explanation
 from ..views import View

@@ -15,11 +15,12 @@ from ...core import palette
 from ...core.errors import InputError
 from ...core.files import PathLike
 from ...core.results import LAYERS, STEPS, Thresholds
+from ...maps.map_reader import checked_result
 from ...maps.map_writer import Written, write
 from ...maps.rethresholding import model_of, rethreshold
+from ...model.calibrated import Model
 from ...model.explanation import explain
-from ...model.trained import Model
-from ..views import Backdrop, View, checked_result, step_for, upright
+from ..views import Backdrop, View, step_for, upright
 from .reasons import evidence, verdict
 
 SIZE = 1024  # the most pixels along a side of what is sent

@@ -6,7 +6,7 @@ import numpy as np
 from affine import Affine
 from rasterio.crs import CRS
 
-from ...core.wavelengths import number_list, without_ranges
+from ...core.wavelengths import number_list
 from ...geo import paths
 from ...geo.cube import Cube
 from ...geo.grid import Grid
@@ -26,7 +26,7 @@ def read(path: str) -> Cube:
     if np.isnan(cube.channels[0].nodata):
         cube = cube.with_channels(nodata=FILL)
     if not any(channel.flaw for channel in cube.channels):
-        cube = without_ranges(cube, WATER_VAPOUR)
+        cube = cube.without_ranges(WATER_VAPOUR)
     kind = "AVIRIS-NG" if name.startswith("ang") else "AVIRIS"
     if re.search("corr|rfl", name):
         scaled = cube.reader.dtype.kind == "f" or cube.channels[0].scale != 1

@@ -10,7 +10,6 @@ from rasterio.crs import CRS
 
 from ...core.bands import Band
 from ...core.errors import InputError, listing, warn
-from ...core.wavelengths import without_ranges
 from ...geo import paths
 from ...geo.cube import Channel, Cube, Facts
 from ...geo.grid import Grid
@@ -54,7 +53,7 @@ def read(path: str) -> Cube:
     if "good_wavelengths" in bands:
         cube = cube.flagging(bands["good_wavelengths"] == 0, "water vapour")
     else:
-        cube = without_ranges(cube, WATER_VAPOUR)
+        cube = cube.without_ranges(WATER_VAPOUR)
     mask = paths.find(paths.parent(path), re.escape(paths.name(path).replace("_RFL_", "_MASK_")))
     if mask is None:
         return cube.noting("Its MASK file is not beside it, so clouds are not masked.")

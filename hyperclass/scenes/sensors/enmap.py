@@ -1,6 +1,5 @@
 """EnMAP Level 2A."""
 
-from ...core.wavelengths import without_ranges
 from ...geo import paths
 from ...geo.cube import Cube
 from .product_cubes import beside, dlr_product, with_quality
@@ -20,4 +19,4 @@ def read(path: str) -> Cube | None:
     ]
     for layer in [layer for layer in layers if layer] or layers[:1]:
         cube = with_quality(cube, layer, {})
-    return without_ranges(cube, EMPTY)
+    return cube.without_ranges(EMPTY)

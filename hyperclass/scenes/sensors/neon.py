@@ -3,7 +3,6 @@
 from affine import Affine
 from rasterio.crs import CRS
 
-from ...core.wavelengths import without_ranges
 from ...geo.cube import Cube
 from ...geo.envi import anchored
 from ...geo.grid import Grid
@@ -37,4 +36,4 @@ def read(path: str) -> Cube | None:
         windows = [
             group.attrs.get(f"Band_Window_{n}_Nanometers", usual) for n, usual in enumerate(WATER_VAPOUR, 1)
         ]
-    return without_ranges(cube.with_channels(scale=1 / divisor, nodata=fill), windows)
+    return cube.with_channels(scale=1 / divisor, nodata=fill).without_ranges(windows)

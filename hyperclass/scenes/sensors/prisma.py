@@ -7,7 +7,6 @@ from affine import Affine
 from rasterio.crs import CRS
 
 from ...core.errors import InputError
-from ...core.wavelengths import without_ranges
 from ...geo import paths
 from ...geo.cube import Cube
 from ...geo.grid import Grid
@@ -47,6 +46,6 @@ def read(path: str) -> Cube | None:
     # Bands are stored from long to short, with unused slots, and the detectors overlap.
     used = np.flatnonzero((centres > 0) & (per_band("List_Cw_{}_Flags") > 0))
     cube = cube.pick(used[np.argsort(centres[used], kind="stable")].tolist())
-    cube = without_ranges(cube.with_channels(label=list(range(1, len(used) + 1))), WATER_VAPOUR)
+    cube = cube.with_channels(label=list(range(1, len(used) + 1))).without_ranges(WATER_VAPOUR)
     # Zero in one band is a measurement, and zero right across the spectrum is background.
     return replace(cube, masks=(Blank(cube.reader, used[:: max(1, len(used) // 16)].tolist()),))

@@ -10,12 +10,13 @@ import numpy as np
 
 from ...core.bands import Band
 from ...core.errors import InputError, listing, warn
-from ...core.wavelengths import with_wavelengths
+from ...core.limits import check_band_count
 from ...geo import paths
-from ...geo.cube import Channel, Cube, CubeReader, Facts
+from ...geo.cube import Channel, Cube, Facts
+from ...geo.cube_reader import CubeReader
 from ...geo.grid import Grid
 from ...geo.masks import Flags
-from ...geo.rasters import check_count, open_raster, quality_layer
+from ...geo.rasters import open_raster, quality_layer
 from ...geo.readers.base import Reader
 from ...geo.regridding import join, placed
 
@@ -24,12 +25,12 @@ WATER_VAPOUR = ((1340, 1445), (1790, 1955))  # nm
 
 def reflectance(reader: Reader, grid: Grid, path: str, sensor: str, centres: Any, widths: Any = ()) -> Cube:
     """A cube of numbered bands from one of the shared readers."""
-    check_count(reader.shape[0], path)
+    check_band_count(reader.shape[0], path)
     if len(centres) != reader.shape[0]:
         raise ValueError(f"{len(centres)} wavelengths for {reader.shape[0]} bands")
     channels = tuple(Channel(index, Band(index + 1)) for index in range(reader.shape[0]))
     cube = Cube(reader, grid, channels, Facts(paths.shown(path), sensor, "reflectance", files=(path,)))
-    return with_wavelengths(cube, centres, widths)
+    return cube.with_wavelengths(centres, widths)
 
 
 def band(path: str, description: Band, scale: float, offset: float) -> Cube:
@@ -90,7 +91,7 @@ def dlr_product(path: str, sensor: str, bands: str, tags: Sequence[str]) -> Cube
     centres, widths, gains, offsets = (numbers(root.findall(bands), tag) for tag in tags)
     if len(centres) != len(cube.channels):
         raise ValueError(f"{len(centres)} wavelengths for {len(cube.channels)} bands")
-    cube = with_wavelengths(cube, centres, widths).with_channels(scale=gains, offset=offsets)
+    cube = cube.with_wavelengths(centres, widths).with_channels(scale=gains, offset=offsets)
     if np.isnan(cube.channels[0].nodata):
         cube = cube.with_channels(nodata=float(root.findtext(".//backgroundValue", "-32768")))
     date = root.findtext(".//startTime", "")[:10]

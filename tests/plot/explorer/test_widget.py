@@ -2,6 +2,7 @@
 
 import sys
 
+import cases
 import numpy as np
 import pytest
 import xarray as xr
@@ -43,7 +44,7 @@ def test_expected_error_is_that_of_held_out_pixels_with_or_without_the_model(sce
     kept = (held.confidence >= level) & (held.credibility >= doubter.thresholds.min_credibility)
     error = np.average(held.wrong[kept], weights=held.weights[kept])
     assert error > 0.05
-    for source, tolerance in ((doubts, 1e-6), (doubts.drop_encoding(), 0.01)):
+    for source, tolerance in ((doubts, 1e-6), (cases.forgetting(doubts), 0.01)):
         explorer = hc.explore(scene_path, source)
         explorer.min_confidence = level
         assert explorer.expected_error == pytest.approx(error, abs=tolerance)
@@ -64,7 +65,7 @@ def test_the_verdict_follows_the_sliders(scene_path, doubter, doubts):
 
 
 def test_without_its_model_a_click_says_what_is_missing(scene_path, result):
-    holed = result.where(result["x"] > result["x"][0]).drop_encoding()
+    holed = cases.forgetting(result.where(result["x"] > result["x"][0]))
     explorer = hc.explore(scene_path, holed)
     assert "no data" in click(explorer, 0, 0)[0]
     verdict, evidence = click(explorer, 4, 4)

@@ -1,0 +1,60 @@
+"""What training and classifying need of a metric."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from ..projection import Projection
+
+BandRuns = Sequence[np.ndarray]  # the bands' indices in order of wavelength, split at each gap and date
+
+
+class Start(NamedTuple):
+    """Where training begins. It sees each sample as `(sample - centre) @ basis`."""
+
+    centre: np.ndarray
+    basis: np.ndarray
+    omega: np.ndarray  # the metric's own parameters, as float32 of two dimensions
+    rate: float  # how far one step may move each of them
+    anchor: float = 0  # the weight of |omega - its start|^2 / |its start|^2, added to the cost
+
+
+class Finish(NamedTuple):
+    projection: Projection  # from the bands to the space in which `distances` measures
+    prototypes: np.ndarray  # in that space
+    spectra: np.ndarray | None  # the prototypes over the bands, if the projection can be undone
+    relevances: np.ndarray  # of each band, in any unit
+
+
+class Metric(ABC):
+    """A metric has two kernels, given as static methods.
+
+    `distances(points, count, prototypes, starts, two_only)` takes projected pixels as planes (rank, pixels)
+    and gives planes (classes, pixels): the squared distance to each class's nearest prototype. Class c has
+    the prototypes from `starts[c]` up to `starts[c + 1]`. With `two_only`, the distances of all but a
+    pixel's two nearest classes need only be large enough to leave those two the nearest.
+
+    `gradient(batch, labels, prototypes, omega, starts, gamma, beta)` gives the gradient of the batch's
+    mean cost by the prototypes and by `omega`.
+    """
+
+    name: ClassVar[str]
+    distances: ClassVar[Callable[..., np.ndarray]]
+    gradient: ClassVar[Callable[..., tuple[np.ndarray, np.ndarray]]]
+    most_steps = 2000
+
+    @abstractmethod
+    def start(
+        self, samples: np.ndarray, labels: np.ndarray, noise: np.ndarray, rank: int, runs: BandRuns
+    ) -> Start:
+        """From the samples (samples, bands), their classes, and each band's noise."""
+
+    def among_prototypes(self, inputs: np.ndarray, omega: np.ndarray) -> np.ndarray:
+        """Samples as training sees them, in the space where it keeps the prototypes."""
+        return inputs
+
+    @abstractmethod
+    def finish(self, start: Start, prototypes: np.ndarray, samples: np.ndarray) -> Finish:
+        """After training, which has changed `start.omega` and the prototypes in place."""

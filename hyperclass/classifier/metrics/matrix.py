@@ -1,0 +1,65 @@
+"""The squared Euclidean distance after a learned linear map, `omega` (rank, bands), to few dimensions."""
+
+import numpy as np
+
+from ..cost import cost_gradient
+from ..kernels import kernel
+from ..noise import class_residuals
+from ..projection import Projection
+from .euclidean import nearest_in_class, slope
+from .interface import BandRuns, Finish, Metric, Start
+
+RIDGE = 5  # in units of each band's noise variance, added in every direction before whitening
+RATE = 0.03  # of omega's mean magnitude
+# Without a pull toward its start, easy classes collapse the metric onto the line between them, and a cloud
+# that lies off that line looks like clear ground.
+ANCHOR = 0.01
+
+
+@kernel
+def gradient(
+    batch: np.ndarray,
+    labels: np.ndarray,
+    prototypes: np.ndarray,
+    omega: np.ndarray,
+    starts: np.ndarray,
+    gamma: float,
+    beta: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    by_point, by_prototype = cost_gradient(
+        nearest_in_class, slope, batch @ omega.T, labels, prototypes, starts, gamma, beta
+    )
+    return by_prototype, by_point.T @ batch
+
+
+class Matrix(Metric):
+    name = "matrix"
+    distances, gradient = staticmethod(nearest_in_class), staticmethod(gradient)
+    most_steps = 6000
+
+    def start(
+        self, samples: np.ndarray, labels: np.ndarray, noise: np.ndarray, rank: int, runs: BandRuns
+    ) -> Start:
+        """Whitening within classes, followed by the leading principal axes."""
+        centre = samples.mean(axis=0)
+        standard = (samples - centre) / noise
+        residuals = class_residuals(standard, labels)
+        variances, axes = np.linalg.eigh(residuals.T @ residuals / len(samples))
+        variances = variances.clip(0) + RIDGE
+        white = standard @ axes / np.sqrt(variances)
+        totals, leading = np.linalg.eigh(white.T @ white / len(samples))
+        leading = leading[:, ::-1][:, :rank] / np.sqrt(totals[::-1][:rank].mean() + 1e-12)
+        # Adam steps best half way to white: fully white amplifies noise, and raw bands are too correlated.
+        half = variances**-0.25
+        basis = axes * half / noise[:, None]
+        basis[np.ptp(samples, axis=0) == 0] = 0
+        omega = np.ascontiguousarray(leading.T * half, np.float32)
+        return Start(centre, basis, omega, RATE * np.abs(omega).mean(), ANCHOR)
+
+    def among_prototypes(self, inputs: np.ndarray, omega: np.ndarray) -> np.ndarray:
+        return inputs @ omega.T
+
+    def finish(self, start: Start, prototypes: np.ndarray, samples: np.ndarray) -> Finish:
+        matrix = start.omega @ start.basis.T
+        relevances = ((matrix * samples.std(axis=0)) ** 2).sum(axis=0)
+        return Finish(Projection(start.centre, matrix), prototypes, None, relevances)

@@ -1,0 +1,85 @@
+"""Samples as a classifier saw them without having trained on them, which is what calibrates it."""
+
+from functools import partial
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ..classifier.capacity import select
+from ..classifier.folds import cut_lone_groups, fold_weights, keep_apart, split
+from ..classifier.srng import Settings, fit, fit_in_context
+
+CAP_QUANTILE = 0.85  # of held-out samples' nearest distance
+
+
+class Evidence(NamedTuple):
+    distances: np.ndarray  # (classes, samples)
+    labels: np.ndarray  # the index of each sample's true class
+    groups: np.ndarray
+    weights: np.ndarray
+    rows: np.ndarray  # where each stands among the samples that were given
+
+    @classmethod
+    def of(
+        cls, distances: np.ndarray, labels: np.ndarray, groups: np.ndarray, weights: np.ndarray
+    ) -> "Evidence":
+        """Samples of no weight are left out."""
+        return cls(distances, labels, groups, weights, np.arange(len(labels))).take(weights > 0)
+
+    def take(self, chosen: np.ndarray) -> "Evidence":
+        return Evidence(*(np.ascontiguousarray(column[..., chosen]) for column in self))
+
+    def cap(self) -> float:
+        """The distance beyond which another class is no rival. See `scores`."""
+        if not len(self.labels):
+            return np.inf
+        nearest = self.distances.min(axis=0)
+        return float(np.quantile(nearest, CAP_QUANTILE, weights=self.weights, method="inverted_cdf"))
+
+
+class Neighbourhood(Protocol):
+    """What lies around the samples, for a classifier with spatial context."""
+
+    @property
+    def context(self) -> int: ...
+
+    def distances(self, judges: list[tuple[Any, np.ndarray, np.ndarray]], classes: int) -> np.ndarray:
+        """(classes, samples) as in a map. A judge is a classifier, the classes it knows, and its samples."""
+
+
+class Validated(NamedTuple):
+    classifier: Any  # trained on everything
+    evidence: Evidence  # from the folds
+    folds: int
+    cut: list[int]  # the classes whose only group was cut in two
+    overlap: float  # the share of held-out samples whose window holds a training sample
+
+
+def cross_validate(
+    samples: np.ndarray,
+    labels: np.ndarray,
+    groups: np.ndarray,
+    places: np.ndarray,
+    weights: np.ndarray,
+    candidates: list[Settings],
+    seed: int,
+    around: Neighbourhood | None = None,
+) -> Validated:
+    """Hold out each group once, choose among the candidates, and train on everything.
+
+    `places` are (samples, axes). A sample of no weight trains, but is never held out.
+    """
+    groups, cut = cut_lone_groups(labels, groups, places)
+    folds, overlapping = split(labels, groups, weights > 0), np.zeros(len(labels), bool)
+    if around is None:
+        final, trial = select(fit, samples, labels, groups, folds, candidates, seed)
+        distances = trial.distances
+    else:
+        for index, fold in enumerate(folds):
+            folds[index], overlapping[fold.test] = keep_apart(fold, labels, places, around.context // 2)
+        learner = partial(fit_in_context, around.context)
+        final, trial = select(learner, samples, labels, groups, folds, candidates, seed)
+        judges = zip(trial.classifiers, trial.known, (fold.test for fold in folds), strict=True)
+        distances = around.distances(list(judges), labels.max() + 1)
+    evidence = Evidence.of(distances, labels, groups, weights * fold_weights(folds, labels))
+    return Validated(final, evidence, len(folds), cut, overlapping.sum() / max(len(evidence.labels), 1))

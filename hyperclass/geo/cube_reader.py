@@ -1,0 +1,88 @@
+"""A cube's values as the kernels take them: cropped, masked and, along time, filled."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ..core.bands import Bands
+from ..core.coding import Coding
+from .cube import Cube
+from .gap_filling import fill_gaps
+from .readers.base import Reader, extent, take
+
+FLOAT = np.dtype("float32")
+
+
+class Encoding:
+    """Turns what a cube's reader gives for some bands into values that `coding` describes."""
+
+    def __init__(self, cube: Cube, indices: Sequence[int] | None = None) -> None:
+        wanted = list(range(len(cube.channels)) if indices is None else indices)
+        needed = wanted
+        self.dated = None
+        if len(cube.bands.dates) > 1:  # a gap is filled from the same band on the other dates
+            series = {cube.bands[index].undated.label for index in wanted}
+            needed = [index for index, band in enumerate(cube.bands) if band.undated.label in series]
+            self.dated = Bands(cube.bands[index] for index in needed)
+            self.wanted = [needed.index(index) for index in wanted]
+        channels = [cube.channels[index] for index in needed]
+        self.stored_bands = [channel.index for channel in channels]
+        self.masks = cube.masks + cube.clouds
+        table = np.array([(channel.scale, channel.offset, channel.nodata) for channel in channels], float).T
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.stored_coding = Coding(*table.astype(FLOAT, order="C"))
+            fill = table[2].astype(cube.reader.dtype)
+            storable = fill.dtype.kind == "f" or bool((fill == table[2]).all())
+        self.fill = (fill if storable else self.stored_coding.nodata)[:, None, None]
+        self.stored_dtype = self.fill.dtype if self.masks else cube.reader.dtype
+        self.dtype = FLOAT if self.dated else self.stored_dtype
+        self.coding = Coding.plain(len(wanted)) if self.dated else self.stored_coding
+
+    def encode(self, read: Callable[[], np.ndarray], rows: slice, cols: slice) -> np.ndarray:
+        """The values of a window of the frame. `read` is not called if the masks hide all of it."""
+        hidden = np.logical_or.reduce([mask(rows, cols) for mask in self.masks])
+        if self.masks and hidden.all():
+            values = np.empty((len(self.fill), *extent(rows, cols)), self.stored_dtype)
+            values[:] = self.fill
+        else:
+            values = read().astype(self.stored_dtype, copy=False)
+            if hidden.any():
+                values = values if values.flags.writeable else values.copy("K")
+                _hide(values, hidden, self.fill)
+        if self.dated:
+            return take(fill_gaps(self.stored_coding.decode(values, "C"), self.dated), self.wanted)
+        return values
+
+
+def _hide(values: np.ndarray, hidden: np.ndarray, fill: np.ndarray) -> None:
+    if len(values) > 1 and values.strides[0] == values.itemsize:
+        values.transpose(1, 2, 0)[hidden] = fill.ravel()
+    else:
+        np.copyto(values, fill, where=hidden)
+
+
+class CubeReader(Reader):
+    """Gives values that `coding` describes, in the cube's own rows and columns."""
+
+    def __init__(self, cube: Cube, indices: Sequence[int] | None = None) -> None:
+        self.cube = cube
+        self.indices = list(range(len(cube.channels)) if indices is None else indices)
+        self.encoding = Encoding(cube, self.indices)
+        self.coding = self.encoding.coding
+        self.shape, self.dtype = (len(self.indices), *cube.grid.shape), self.encoding.dtype
+        self.block, self.compressed = cube.reader.block, cube.reader.compressed
+
+    def read(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
+        everything = list(bands) == list(range(self.shape[0]))
+        encoding = (
+            self.encoding if everything else Encoding(self.cube, [self.indices[band] for band in bands])
+        )
+        window = self.cube.in_frame(rows, cols)
+        values = encoding.encode(lambda: self.cube.reader.read(encoding.stored_bands, *window), *window)
+        return values.astype(self.dtype, copy=False)
+
+    def whole(self, rows: slice, cols: slice) -> np.ndarray:
+        return self.read(range(self.shape[0]), rows, cols)
+
+    def physical(self, rows: slice, cols: slice) -> np.ndarray:
+        return self.coding.decode(self.whole(rows, cols))

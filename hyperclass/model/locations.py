@@ -1,0 +1,64 @@
+"""Where and when the labels lay that a model learned from."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..geo.grid import Grid
+
+
+class Location(NamedTuple):
+    """The labelled pixels of one scene."""
+
+    grid: Grid
+    rows: np.ndarray
+    cols: np.ndarray
+    date: str  # as in the table of samples
+
+    @classmethod
+    def all_of(cls, table: pd.DataFrame, grids: list[Grid]) -> list["Location"]:
+        """From a table of samples. A library has no grids, and lies nowhere."""
+        return [
+            cls(grids[scene], here["row"].to_numpy(), here["col"].to_numpy(), here["date"].iloc[0])
+            for scene, here in (table.groupby("scene") if grids else ())
+        ]
+
+
+class TrainedPixels:
+    """Tells which pixels of a grid have their centre in a training pixel, on whatever grid that lay."""
+
+    def __init__(self, locations: Iterable[Location], grid: Grid) -> None:
+        self._grid = grid
+        self._places = [
+            (own, np.sort(np.asarray(rows, np.int64) * own.width + cols))
+            for own, rows, cols, _ in locations
+            if len(rows)
+        ]
+        self.unplaced = any(not own.comparable(grid) for own, _ in self._places)
+
+    def __call__(self, pixel: np.ndarray) -> np.ndarray:
+        trained = np.zeros(len(pixel), bool)
+        for own, labelled in self._places:
+            there = moved(pixel, self._grid, own)
+            trained |= labelled[np.searchsorted(labelled, there).clip(max=len(labelled) - 1)] == there
+        return trained
+
+    def some(self, most: int) -> np.ndarray:
+        """Training pixels on this grid, evenly thinned."""
+        parts = [
+            moved(labelled[:: 1 + len(labelled) // most], own, self._grid) for own, labelled in self._places
+        ]
+        pixel = np.unique(np.concatenate([[-1], *parts]))[1:]
+        return pixel[:: 1 + len(pixel) // most]
+
+
+def moved(pixel: np.ndarray, grid: Grid, other: Grid) -> np.ndarray:
+    """The other grid's pixels that hold these pixels' centres, and -1 for those that lie off it."""
+    if grid == other:
+        return pixel
+    if not grid.comparable(other):
+        return np.full(len(pixel), -1)
+    rows, cols = grid.pixels_in(other, *np.divmod(pixel, grid.width))
+    return np.where(rows < 0, -1, rows * other.width + cols)
