@@ -1,4 +1,12 @@
-"""Land-cover maps that say, pixel by pixel, how far they can be trusted."""
+"""Land-cover maps that say, pixel by pixel, how far they can be trusted.
+
+The examples of all functions go on from this one, which runs in a clone:
+
+>>> import hyperclass as hc
+>>> scene = hc.open_scene("data/north_carolina/B*.tif")
+>>> model = hc.train(scene, "data/north_carolina/polygons.gpkg")
+>>> result = hc.classify(scene, model)
+"""
 
 import lazy_loader
 

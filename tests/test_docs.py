@@ -1,5 +1,6 @@
 """The manual's examples run, and its links and names are real."""
 
+import doctest
 import inspect
 import re
 import shlex
@@ -10,8 +11,11 @@ from pathlib import Path
 import geopandas as gpd
 import pytest
 import rasterio
+from matplotlib import pyplot
 
 import hyperclass as hc
+from hyperclass.model.report import Report
+from hyperclass.plot.explorer.widget import Explorer
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -76,3 +80,28 @@ def test_the_guide_s_job_runs(in_a_clone):
         if words[1] == "sample":
             fill_in(words[-1])
     assert "area_ha" in Path("out/accuracy.csv").read_text("utf-8")
+
+
+def public_functions():
+    found = [getattr(module, name) for module in (hc, hc.plot) for name in module.__all__]
+    for kind in (*filter(inspect.isclass, found), Report, Explorer):
+        found += [getattr(kind, name) for name in vars(kind) if not name.startswith("_")]
+    return [item for item in found if inspect.isroutine(item) and item.__module__.startswith("hyperclass")]
+
+
+def test_every_public_function_says_what_it_returns_and_has_an_example():
+    texts = {item.__qualname__: item.__doc__ or "" for item in public_functions()}
+    assert len(texts) > 35
+    assert [name for name, text in texts.items() if "Returns" not in text or ">>>" not in text] == []
+
+
+@pytest.mark.system
+@pytest.mark.filterwarnings("ignore::hyperclass.InputWarning")
+def test_the_docstrings_examples_run(in_a_clone):
+    names, runner = {}, doctest.DocTestRunner()
+    for item in (hc, hc.SRNG, *public_functions()):
+        examples = doctest.DocTestParser().get_doctest(item.__doc__, names, item.__name__, None, None)
+        runner.run(examples, clear_globs=False)
+        names = examples.globs if item in (hc, hc.SRNG) else names
+        pyplot.close("all")
+    assert runner.failures == 0 and runner.tries > 40

@@ -51,6 +51,16 @@ def assess(
         Count those pixels too, which flatters the map.
     legend
         Names for the map's codes, if it has none.
+
+    Returns
+    -------
+    An `Assessment`, to print, save or read figures from.
+
+    Examples
+    --------
+    >>> found = hc.assess(result, "data/north_carolina/points.gpkg", sampling="random")
+    >>> found.confusion.shape, found.unit
+    ((7, 7), 'ha')
     """
     if sampling not in (None, "stratified", "random"):
         raise InputError(f"sampling is 'stratified' or 'random', not {sampling!r}.")

@@ -43,7 +43,14 @@ class Assessment:
     inputs: list[PathLike] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything as plain values that JSON can hold. What is undefined is None."""
+        """Everything as plain values that JSON can hold. What is undefined is None.
+
+        Returns a dict with a key for each attribute.
+
+        >>> found = hc.assess(result, "data/north_carolina/points.gpkg")
+        >>> found.to_dict()["confusion"]["rows"]
+        'reference'
+        """
         facts = {name: value for name, value in vars(self).items() if name != "inputs"}
         for name, value in facts.items():
             if name.startswith("confusion"):
@@ -53,7 +60,14 @@ class Assessment:
         return json.loads(json.dumps(facts), parse_constant=lambda _: None)
 
     def save(self, path: PathLike) -> Path:
-        """Write everything to a .json file, or the classes, their totals and confusion to a .csv file."""
+        """Write everything to a .json file, or the classes, their totals and confusion to a .csv file.
+
+        Returns the file's path.
+
+        >>> found = hc.assess(result, "data/north_carolina/points.gpkg")
+        >>> found.save("out/accuracy.csv").name
+        'accuracy.csv'
+        """
         suffix = Path(path).suffix.lower()
         if suffix not in (".csv", ".json"):
             raise InputError(f"An assessment is saved as .csv or .json, but {path} is neither.")

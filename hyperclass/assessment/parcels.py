@@ -30,6 +30,11 @@ def summarise_parcels(
 
     The new columns are `majority` and `majority_code` (empty if no pixel was kept), `majority_share` and
     `rejected_share` (of the mapped part), `area_ha`, `unmapped_ha`, `rejected_ha`, and `ha_<class>`.
+
+    Returns a GeoDataFrame with a row for each polygon.
+
+    >>> hc.summarise_parcels(result, "data/north_carolina/polygons.gpkg")["majority"].shape
+    (34,)
     """
     classes = ClassMap(map)
     if path is not None:

@@ -53,6 +53,15 @@ def sample(
         Choose only in this area, given as to `open_scene`.
     scene, model
         For training points, if they are not where the map says.
+
+    Returns
+    -------
+    A GeoDataFrame with a row for each point, in the map's CRS.
+
+    Examples
+    --------
+    >>> len(hc.sample(result, "out/checks.gpkg", size=200))
+    200
     """
     if purpose not in ("validation", "training"):
         raise InputError(f"purpose is 'validation' or 'training', not {purpose!r}.")

@@ -19,8 +19,8 @@ def draw(
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Up to `most` pixels of each stratum in the order drawn, and each stratum's area.
 
-    Every pixel holds a ticket that depends on the seed and its place alone, so chunks change nothing.
-    Its chance follows its area, which matters on a grid of degrees.
+    Each pixel gets a random key from the seed and its position, and the lowest keys are drawn, so chunks
+    change nothing. Keys are divided by the pixel's area, which varies on a grid of degrees.
     """
     salt = np.random.default_rng(seed).integers(2**62)
     sizes, cutoff = np.zeros(strata), np.full(strata, np.inf)
@@ -33,14 +33,14 @@ def draw(
             block.area[mapped],
         )
         sizes += np.bincount(stratum, area, strata)
-        ticket = -np.log1p(-(pd.util.hash_array(pixel + salt) >> 11).astype(float) / 2**53) / area
-        low = ticket < cutoff[stratum]
-        columns = {"ticket": ticket, "stratum": stratum, "pixel": pixel, "mapped": block.classes[mapped]}
+        key = -np.log1p(-(pd.util.hash_array(pixel + salt) >> 11).astype(float) / 2**53) / area
+        low = key < cutoff[stratum]
+        columns = {"key": key, "stratum": stratum, "pixel": pixel, "mapped": block.classes[mapped]}
         columns |= {name: layer[mapped] for name, layer in block.others.items()}
         held.append(pd.DataFrame({name: column[low] for name, column in columns.items()}))
-        held = [pd.concat(held, ignore_index=True).sort_values("ticket").groupby("stratum").head(most)]
+        held = [pd.concat(held, ignore_index=True).sort_values("key").groupby("stratum").head(most)]
         last = held[0].groupby("stratum").nth(most - 1)
-        cutoff[last["stratum"]] = last["ticket"]
+        cutoff[last["stratum"]] = last["key"]
     if not sizes.any():
         raise InputError(f"There is nothing to sample: {map.name} has no data there.")
-    return held[0].drop(columns="ticket").reset_index(drop=True), sizes
+    return held[0].drop(columns="key").reset_index(drop=True), sizes

@@ -1,8 +1,8 @@
 """The places most worth labelling next.
 
-A label teaches the classifier about pixels like it. So each suggestion is the pixel that resembles the
-most doubtful ground which no label, old or suggested, resembles yet. The most doubtful pixels themselves
-would be a poor choice: they are oddities, and alike.
+A label teaches the classifier about pixels like it. So each suggestion is typical of a large amount of
+doubtful ground, and unlike the labels and suggestions so far. The most doubtful pixels themselves would be
+a poor choice: they are rare oddities, and resemble each other.
 """
 
 from typing import Any

@@ -127,7 +127,8 @@ def _votes(distances: np.ndarray) -> np.ndarray:
 def _combined(own: np.ndarray, votes: np.ndarray) -> np.ndarray:
     """Class distances from the neighbours' votes and the fourth root of the pixel's own distances.
 
-    They settle which class is nearest, but not how near: a strange pixel stays as strange as it is alone.
+    The result is rescaled so that the smallest distance is the pixel's own. Neighbours thus change which
+    class is nearest, but a cloud among fields stays far from every class.
     """
     count = own.shape[1]
     out = np.empty(own.shape, np.float32)

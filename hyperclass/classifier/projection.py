@@ -79,7 +79,8 @@ def _project(
                         store(decoded, row, lane, stored - centre[b])
                 last = first + GROUP >= bands
                 for lane in range(0, count, WIDTH):
-                    # Turns NaN where a band is not finite, even one of no weight. The last group spreads it.
+                    # value * 0 is NaN if the value is missing, else 0. So `void` marks missing pixels
+                    # even in bands of no weight, and is added to every row of the result.
                     void = load(decoded, GROUP, lane) if first else filled(0)
                     for row in range(size):
                         void = void + load(decoded, row, lane) * 0

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from .console import attended
+from .console import command_console
 from .options import with_groups
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
 
 
 def command(name: str) -> Callable[[Callable[..., None]], object]:
-    return lambda function: app.command(name)(with_groups(attended()(function)))
+    return lambda function: app.command(name)(with_groups(command_console()(function)))
 
 
 def _show_version(asked: bool) -> None:

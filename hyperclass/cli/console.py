@@ -20,7 +20,7 @@ warned: set[str] = set()  # by the running command
 
 
 @contextmanager
-def attended() -> Iterator[None]:
+def command_console() -> Iterator[None]:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace", line_buffering=True)  # class names, in any locale

@@ -14,7 +14,7 @@ from ..scenes.description import describe
 from .console import warned
 from .jobs import Outcome
 
-UNLIKE = 0.2  # this much more of a scene unknown than of the held-out labels is no longer the odd cloud
+UNLIKE = 0.2  # a scene is called unlike if its unknown share is this far above the held-out labels'
 
 
 def of_map(outcome: Outcome, model: Model | None = None) -> str:

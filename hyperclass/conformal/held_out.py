@@ -12,7 +12,7 @@ from .evidence import CAP_QUANTILE, Evidence
 UNKNOWN_SHARE = 0.02  # of held-out pixels that the default credibility turns away, at least
 OUTLYING = 2  # times the cap's quantile of the nearest distances
 DRAWS = 1000
-MOST_GROUPS = 2000  # in a bootstrap. More are merged, which only errs toward caution
+MOST_GROUPS = 2000  # in a bootstrap. More are merged, which makes its bounds a little wider
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ class HeldOut:
         # the usual share is rejected when more than that lie far out.
         outliers = self.share(nearest > OUTLYING * self.quantiles(nearest, CAP_QUANTILE))
         credible = float(self.quantiles(self.credibility, max(UNKNOWN_SHARE, outliers + 1e-9)))
-        return Thresholds(self._even_odds(), max(credible, stranger + 1 / STEPS))
+        return Thresholds(self._break_even_confidence(), max(credible, stranger + 1 / STEPS))
 
     def curve(self, thresholds: Thresholds) -> ErrorCurve:
         """On a grid that follows the held-out values, and passes through `thresholds`."""
@@ -90,7 +90,7 @@ class HeldOut:
         np.add.at(table, (groups, reached), (self.weights * counted)[among])
         return table[:, ::-1].cumsum(axis=1)[:, ::-1]
 
-    def _even_odds(self) -> float:
+    def _break_even_confidence(self) -> float:
         """The confidence below which a pixel is more likely wrong than right.
 
         The raw crossing jumps about when groups are few, so the share under it is averaged over a bootstrap.

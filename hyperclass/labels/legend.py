@@ -77,14 +77,14 @@ class Legend:
         return all(code >= _PROVISIONAL for code in self.names.keys() - self.given.keys())
 
     def prefers(self, names: Mapping[int, str]) -> bool:
-        """Whether a source's names for its numbers are a surer way to the given classes than the numbers."""
+        """Whether to match a source's classes to the given ones by these names, and not by their numbers."""
         known = {n: self._by_name[_key(name)] for n, name in names.items() if _key(name) in self._by_name}
         differ = any(number != code for number, code in known.items())
         return 2 * len(known) > min(len(names), len(self.given)) > 0 and (differ or self._alphabetical)
 
     @property
     def _alphabetical(self) -> bool:
-        """Whether the given classes are coded as text is, so that no other source's numbers follow them."""
+        """Whether the given codes merely count the names in sorted order, and so mean nothing elsewhere."""
         return self.given == dict(enumerate(sorted(self.given.values()), 1))
 
     def codes(self, classes: pd.Series, source: str) -> np.ndarray:

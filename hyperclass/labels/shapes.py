@@ -20,7 +20,7 @@ class Shapes:
         table = pd.concat([self._parts(source, layer) for source, layer in layers.items()])
         table = table.assign(part=np.arange(len(table)), named=pd.factorize(table["group"])[0])
         shapes = repair(table.pop("shape").to_numpy())
-        # An order of their own, so that the order in the file decides nothing.
+        # Sorted by size and position, so that the order in the file cannot change the result.
         bounds = shapely.bounds(shapes).round(2)
         order = np.lexsort((table["code"], *bounds.T, -shapely.area(shapes).round(2), ~table["calibrates"]))
         self.table, shapes, bounds = table.iloc[order].reset_index(drop=True), shapes[order], bounds[order]

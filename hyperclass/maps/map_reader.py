@@ -27,6 +27,12 @@ def open_map(source: PathLike | xr.Dataset) -> xr.Dataset:
 
     It has `p_value` if that was written beside the map. A result saved with `to_zarr` or `to_netcdf`
     opens too.
+
+    Returns a Dataset of four float32 layers (y, x).
+
+    >>> _ = hc.write(result, "out/map.tif")
+    >>> list(hc.open_map("out/map.tif"))
+    ['class', 'confidence', 'credibility', 'rejected']
     """
     if isinstance(source, xr.Dataset):
         return source

@@ -59,6 +59,16 @@ def write(
         Make the rasters cloud-optimised, which takes a second pass.
     composite
         Copy true colour beside the map even if QGIS can read the scene, so the folder stands alone.
+
+    Returns
+    -------
+    The `files` written, and counts of pixels: `pixels` with data, `ambiguous`, `unknown`, and
+    `class_pixels`, which are those kept, by class code.
+
+    Examples
+    --------
+    >>> hc.write(result, "out/map.tif").pixels
+    135092
     """
     result, info = _prepared(result, colours, rgb)
     grid, layout = Grid.of(result), Layout.checked(path)
@@ -126,6 +136,11 @@ def write_classes(
     """Write one band of integer class codes, with a colour table and a QGIS style.
 
     Rejected pixels are no-data, so that other tools do not count them as a class.
+
+    Returns the raster's path.
+
+    >>> hc.write_classes(result, "out/classes.tif").name
+    'classes.tif'
     """
     result, info = _prepared(result, colours)
     inputs = inputs_of(result)

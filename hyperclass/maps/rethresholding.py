@@ -30,6 +30,11 @@ def rethreshold(
 
     The arguments are those of `classify`. The three targets need the model that made the map:
     `model`, or the file that the map names.
+
+    Returns a lazy Dataset with the same layers (y, x).
+
+    >>> int(hc.rethreshold(result, min_confidence=0, min_credibility=0)["rejected"].sum())
+    0
     """
     result = open_map(result)
     info = MapInfo.of(result)

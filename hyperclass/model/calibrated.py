@@ -40,7 +40,13 @@ class Model(Trained):
         return self.held_out.curve(self.thresholds)
 
     def save(self, path: PathLike) -> Path:
-        """Write the model as one file of arrays and JSON. An earlier file is replaced only by a whole one."""
+        """Write the model as one file of arrays and JSON. An earlier file is replaced only by a whole one.
+
+        Returns the file's absolute path.
+
+        >>> model.save("out/map.model").name
+        'map.model'
+        """
         facts, arrays = self._encoded()
         self.path = write_model_file(check_output(path, self.inputs), facts | {"id": self.id}, arrays)
         return self.path
@@ -56,7 +62,13 @@ class Model(Trained):
 
 
 def load_model(source: PathLike | Model) -> Model:
-    """Read a model that `Model.save` wrote. A Model passes through."""
+    """Read a model that `Model.save` wrote. A Model passes through.
+
+    Returns the `Model`, from a file of this or any earlier format.
+
+    >>> hc.load_model(model.save("out/map.model")).id == model.id
+    True
+    """
     if isinstance(source, Model):
         return source
     with reading_model_file(path := Path(source).expanduser()) as (facts, arrays):

@@ -54,6 +54,15 @@ def classify(
         Reject the most while this share of each class's true pixels is still mapped as it and kept.
     p_values
         Add `p_value` (label, y, x), with the class codes as `label`.
+
+    Returns
+    -------
+    A Dataset of four layers (y, x) on the scene's grid.
+
+    Examples
+    --------
+    >>> hc.classify(scene, model, p_values=True)["p_value"].shape
+    (6, 443, 489)
     """
     scene, model = open_scene(scene), load_model(model)
     recogniser, indices = recogniser_for(scene, model)
@@ -88,7 +97,7 @@ def classify(
 
 @dataclass(frozen=True, eq=False)
 class _Task:
-    """What a worker needs, which is not the whole model: where the labels lay stays at home."""
+    """The parts of a model that a worker needs. The labels' positions are private, and are not sent."""
 
     recogniser: Recogniser
     calibration: Calibration

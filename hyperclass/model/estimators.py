@@ -45,6 +45,14 @@ class SRNG(ClassifierMixin, BaseEstimator):
     prototypes_ : (prototypes, bands). Under the matrix metric, the mean of the samples that each wins.
     prototype_labels_ : the class of each.
     relevances_ : (bands,), summing to 1.
+
+    Examples
+    --------
+    The methods' examples go on from this one.
+
+    >>> X, y = [[0, 1], [0, 2], [9, 1], [9, 2]] * 5, ["grass", "grass", "roof", "roof"] * 5
+    >>> hc.SRNG(random_state=0).fit(X, y).score(X, y)
+    1.0
     """
 
     def __init__(
@@ -71,16 +79,37 @@ class SRNG(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Samples of one group, such as a field's pixels, are never split between folds."""
+        """Train. `X` is (samples, bands), and `y` and `groups` are (samples,).
+
+        Samples of one group, such as a field's pixels, are never split between folds.
+
+        Returns the estimator.
+
+        >>> hc.SRNG().fit(X, y, groups=[0, 1, 2, 3] * 5).classes_.tolist()
+        ['grass', 'roof']
+        """
         self._fit(X, y, groups, hold_out=self.prototypes_per_class is None)
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """The class of each sample's nearest prototype.
+
+        Returns the classes (samples,).
+
+        >>> hc.SRNG().fit(X, y).predict([[8, 1]]).tolist()
+        ['roof']
+        """
         nearest = self._from_distances(X, lambda distances: two_nearest(distances)[0].astype(np.intp), True)
         return self.classes_[nearest]
 
     def distances(self, X: ArrayLike) -> np.ndarray:
-        """(samples, classes): the squared distance to each class's nearest prototype."""
+        """The squared distance to each class's nearest prototype.
+
+        Returns float32 (samples, classes), in the order of `classes_`.
+
+        >>> hc.SRNG().fit(X, y).distances([[8, 1]]).shape
+        (1, 2)
+        """
         return self._from_distances(X, np.transpose)
 
     def _fit(self, X: Any, y: Any, groups: Any, hold_out: bool) -> Evidence:
@@ -179,7 +208,15 @@ class ConformalSRNG(SRNG):
         self.per_class = per_class
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Samples of one group, such as a field's pixels, never calibrate each other."""
+        """Train and calibrate. `X` is (samples, bands), and `y` and `groups` are (samples,).
+
+        Samples of one group, such as a field's pixels, never calibrate each other.
+
+        Returns the estimator.
+
+        >>> hc.ConformalSRNG().fit(X, y, groups=[0, 1, 2, 3] * 5).classes_.tolist()
+        ['grass', 'roof']
+        """
         if self.nonconformity not in ("capped", "ratio"):
             raise InputError(f"nonconformity is 'capped' or 'ratio', not {self.nonconformity!r}.")
         evidence = self._fit(X, y, groups, hold_out=True)
@@ -187,7 +224,12 @@ class ConformalSRNG(SRNG):
         return self._calibrate(evidence)
 
     def calibrate(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Replace the calibration with that of held-out samples. The prototypes and the cap stay."""
+        """Replace the calibration with that of held-out samples. The prototypes and the cap stay.
+
+        Returns the estimator.
+
+        >>> srng = hc.ConformalSRNG().fit(X[:8], y[:8]).calibrate(X[8:], y[8:])
+        """
         distances, y = self.distances(X).T, np.ravel(y)
         check_consistent_length(distances.T, y)
         if unknown := set(y.tolist()) - set(self.classes_.tolist()):
@@ -196,17 +238,36 @@ class ConformalSRNG(SRNG):
         return self._calibrate(Evidence.of(distances, labels, np.arange(len(y)), np.ones(len(y))))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """The class with the largest p-value, and the nearer on a tie."""
+        """The class with the largest p-value, and the nearer on a tie.
+
+        Returns the classes (samples,).
+
+        >>> hc.ConformalSRNG().fit(X, y).predict([[8, 1]]).tolist()
+        ['roof']
+        """
         if not self.per_class:
             return super().predict(X)
         chosen = self._from_distances(X, lambda d: np.lexsort((d, -self.calibration_.p_values(d)), axis=0)[0])
         return self.classes_[chosen]
 
     def p_values(self, X: ArrayLike) -> np.ndarray:
+        """For each class, the share of calibration samples that fit their own class no better.
+
+        Returns (samples, classes), from 0 to 1. Near 0, that class is ruled out.
+
+        >>> hc.ConformalSRNG().fit(X, y).p_values([[8, 1]]).shape
+        (1, 2)
+        """
         return self._from_distances(X, lambda distances: self.calibration_.p_values(distances).T)
 
     def predict_set(self, X: ArrayLike, level: float = 0.9) -> np.ndarray:
-        """(samples, classes), True for the classes in a set that holds the truth `level` of the time."""
+        """Sets of classes that hold the true one for the share `level` of samples.
+
+        Returns booleans (samples, classes), True for the classes in each sample's set.
+
+        >>> hc.ConformalSRNG().fit(X, y).predict_set([[8, 1]], level=0.9).shape
+        (1, 2)
+        """
         check_is_fitted(self)
         self.calibration_.check_level(level)
         return in_set(self.p_values(X), level)

@@ -20,7 +20,13 @@ class Explanation(NamedTuple):
 
 
 def explain(scene: Any, model: Model | PathLike, row: int, col: int) -> Explanation:
-    """One pixel's spectrum, its p-value for each class, and each class's nearest prototype."""
+    """One pixel's spectrum, its p-value for each class, and each class's nearest prototype.
+
+    Returns `spectrum` (bands,), and `p_values` and `nearest`, each a dict by class code.
+
+    >>> hc.explain(scene, model, row=200, col=200).spectrum.tolist()
+    [72.0, 54.0, 49.0, 58.0, 61.0, 40.0]
+    """
     scene, model = open_scene(scene), load_model(model)
     height, width = scene.shape[1:]
     if not (0 <= row < height and 0 <= col < width):

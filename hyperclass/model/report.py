@@ -31,7 +31,13 @@ class Report:
     notes: list[str]
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain data that JSON can hold. Each table is in pandas' "tight" form."""
+        """The report as plain data that JSON can hold.
+
+        Returns a dict with a key for each attribute. Tables are in pandas' "tight" form.
+
+        >>> model.report.to_dict()["coverage"]["columns"]
+        ['level', 'observed', 'set_size']
+        """
         return {
             "accuracy": self.accuracy,
             "mean_class_accuracy": self.mean_class_accuracy,
@@ -42,7 +48,13 @@ class Report:
 
     @classmethod
     def from_dict(cls, facts: dict[str, Any]) -> Self:
-        """The report that gave this `to_dict`."""
+        """Undo `to_dict`.
+
+        Returns the `Report`.
+
+        >>> model.report.from_dict(model.report.to_dict()).accuracy == model.report.accuracy
+        True
+        """
         tables = {name: pd.DataFrame.from_dict(facts[name], "tight") for name in TABLES}
         return cls(
             facts["accuracy"], facts["mean_class_accuracy"], facts["split"], notes=facts["notes"], **tables

@@ -26,7 +26,7 @@ def recogniser_for(scene: xr.DataArray, model: Model) -> tuple[Recogniser, list[
 
 @dataclass
 class ScaleCheck:
-    """The verdict is always the whole scene's: a block of cloud or water alone proves nothing."""
+    """Refuses a scene on another scale. One odd block may be cloud or water, so the whole scene decides."""
 
     scene: xr.DataArray
     indices: list[int]

@@ -78,6 +78,15 @@ def train(
         Divide each spectrum by its brightness, here and in every scene that the model maps.
     colours
         By class name or code, such as `{"water": "navy"}`.
+
+    Returns
+    -------
+    A `Model`, whose `report` has its accuracy on the groups that were held out.
+
+    Examples
+    --------
+    >>> hc.train(scene, "data/north_carolina/polygons.gpkg", metric="relevance").metric
+    'relevance'
     """
     measure = metric_named(metric)
     if context not in range(1, MAX_CONTEXT + 1, 2):

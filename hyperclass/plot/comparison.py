@@ -31,6 +31,14 @@ def compare(
     figure
         An empty figure to fill and resize. By default a new one from pyplot; a plain
         `matplotlib.figure.Figure()` needs no display and no closing.
+
+    Returns
+    -------
+    The figure.
+
+    Examples
+    --------
+    >>> hc.plot.compare(scene, result).savefig("comparison.png")
     """
     backdrop, view = Backdrop.beneath(result, scene, rgb), View.of(result, size=PANEL_PIXELS)
     picture = backdrop.under(view.grid, view.step)

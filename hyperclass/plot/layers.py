@@ -18,6 +18,9 @@ def true_colour(scene: Any, *, rgb: Any = None, ax: Axes | None = None) -> Axes:
 
     `rgb` gives three bands by name, number or wavelength, such as "B04,B03,B02" or "650nm,555nm,470nm".
     If they are not red, green and blue, or the scene has none, the title says which are shown.
+    Returns the axes.
+
+    >>> ax = hc.plot.true_colour(scene)
     """
     backdrop = Backdrop(scene, rgb)
     picture = backdrop.under(backdrop.grid, step_for(backdrop.grid.shape))
@@ -27,14 +30,20 @@ def true_colour(scene: Any, *, rgb: Any = None, ax: Axes | None = None) -> Axes:
 
 
 def false_colour(scene: Any, *, rgb: Any = None, ax: Axes | None = None) -> Axes:
-    """Near infrared, red and green, in which plants are red; or the three bands of `rgb`."""
+    """Near infrared, red and green, in which plants are red; or the three bands of `rgb`. Returns the axes.
+
+    >>> ax = hc.plot.false_colour(scene)
+    """
     scene = open_scene(scene)
     infrared = "842nm,650nm,555nm" if "wavelength" in scene.coords else "nir,red,green"
     return true_colour(scene, rgb=infrared if rgb is None else rgb, ax=ax)
 
 
 def classes(result: xr.Dataset | PathLike, *, ax: Axes | None = None) -> Axes:
-    """Each pixel's best class, whether it is kept or rejected."""
+    """Each pixel's best class, whether it is kept or rejected. Returns the axes.
+
+    >>> ax = hc.plot.classes(result)
+    """
     view = View.of(result)
     drawn = _map_axes(ax, view.grid)
     panels.draw_classes(drawn, view)
@@ -42,7 +51,10 @@ def classes(result: xr.Dataset | PathLike, *, ax: Axes | None = None) -> Axes:
 
 
 def confidence(result: xr.Dataset | PathLike, *, ax: Axes | None = None) -> Axes:
-    """Dark where a second class fits too. A line on the colour bar marks the threshold."""
+    """Dark where a second class fits too. A line on the colour bar marks the threshold. Returns the axes.
+
+    >>> ax = hc.plot.confidence(result)
+    """
     view = View.of(result)
     ax = _map_axes(ax, view.grid)
     panels.draw_confidence(ax, view)
@@ -50,7 +62,12 @@ def confidence(result: xr.Dataset | PathLike, *, ax: Axes | None = None) -> Axes
 
 
 def credibility(result: xr.Dataset | PathLike, *, ax: Axes | None = None) -> Axes:
-    """Dark where even the best class fits badly. A line on the colour bar marks the threshold."""
+    """Dark where even the best class fits badly. A line on the colour bar marks the threshold.
+
+    Returns the axes.
+
+    >>> ax = hc.plot.credibility(result)
+    """
     view = View.of(result)
     ax = _map_axes(ax, view.grid)
     panels.draw_credibility(ax, view)
@@ -58,7 +75,12 @@ def credibility(result: xr.Dataset | PathLike, *, ax: Axes | None = None) -> Axe
 
 
 def rejections(scene: Any, result: xr.Dataset | PathLike, *, rgb: Any = None, ax: Axes | None = None) -> Axes:
-    """Ambiguous and unknown pixels over true colour. With None as `scene`, the one that the result names."""
+    """Ambiguous and unknown pixels over true colour. With None as `scene`, the one that the result names.
+
+    Returns the axes.
+
+    >>> ax = hc.plot.rejections(scene, result)
+    """
     backdrop, view = Backdrop.beneath(result, scene, rgb), View.of(result)
     picture = backdrop.under(view.grid, view.step)
     drawn = _map_axes(ax, view.grid)

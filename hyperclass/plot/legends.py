@@ -90,7 +90,7 @@ def key(ax: Axes, entries: Entries, gap: float = GAP, edge: int = 1) -> Legend:
 
 
 def keyed(ax: Axes, entries: Entries, *, widen: bool, gap: float = GAP) -> Axes:
-    """A figure that is ours to `widen` grows by its key, which then takes nothing from the picture."""
+    """Add a legend. With `widen`, the figure grows by its width, so that the picture keeps its size."""
     width = key(ax, entries, gap).get_window_extent().width
     if widen and (figure := ax.get_figure(root=True)):
         figure.set_figwidth(figure.get_figwidth() + width / figure.dpi)

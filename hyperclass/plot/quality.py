@@ -25,7 +25,12 @@ MOST_NUMBERED = 20
 
 
 def plane(result: xr.Dataset | PathLike, *, ax: Axes | None = None) -> Axes:
-    """Where a map's pixels lie by confidence and credibility, and what its thresholds cut off."""
+    """Where a map's pixels lie by confidence and credibility, and what its thresholds cut off.
+
+    Returns the axes.
+
+    >>> ax = hc.plot.plane(result)
+    """
     view = View.of(result)
     thresholds, present = view.info.thresholds, np.isfinite(view.confidence + view.credibility)
     levels = np.broadcast_to(
@@ -56,7 +61,12 @@ def plane(result: xr.Dataset | PathLike, *, ax: Axes | None = None) -> Axes:
 
 
 def tradeoff(model: Model | PathLike, *, ax: Axes | None = None) -> Axes:
-    """Held-out accuracy against the share kept, as `min_confidence` rises. A dot marks the default."""
+    """Held-out accuracy against the share kept, as `min_confidence` rises. A dot marks the default.
+
+    Returns the axes.
+
+    >>> ax = hc.plot.tradeoff(model)
+    """
     model = load_model(model)
     table, defaults = model.report.tradeoff, model.thresholds
     kept, error = model.curve.at(float(defaults.confidence_for(model.codes[:1])), defaults.min_credibility)
@@ -69,7 +79,12 @@ def tradeoff(model: Model | PathLike, *, ax: Axes | None = None) -> Axes:
 
 
 def coverage(model: Model | PathLike, *, ax: Axes | None = None) -> Axes:
-    """How often prediction sets held the true class of held-out pixels, against how often they should."""
+    """How often prediction sets held the true class of held-out pixels, against how often they should.
+
+    Returns the axes.
+
+    >>> ax = hc.plot.coverage(model)
+    """
     table = load_model(model).report.coverage
     drawn = axes(ax, (4.8, 4.2))
     (ideal,) = drawn.plot([0.45, 1], [0.45, 1], color="0.6", linestyle="--")
@@ -79,7 +94,12 @@ def coverage(model: Model | PathLike, *, ax: Axes | None = None) -> Axes:
 
 
 def confusion(source: "Model | PathLike | Assessment", *, ax: Axes | None = None) -> Axes:
-    """What each true class was mapped as, in percent of it: a model's held-out pixels, or an assessment's."""
+    """What each true class was mapped as, in percent of it: a model's held-out pixels, or an assessment's.
+
+    Returns the axes.
+
+    >>> ax = hc.plot.confusion(model)
+    """
     if isinstance(source, Model | str | os.PathLike):
         report = load_model(source).report
         table, names = report.confusion, report.classes["name"]

@@ -63,6 +63,15 @@ def write_report(
         By default those that the result names. If the model is gone, the page has no held-out accuracy.
     figure, written
         What `plot.compare` and `write` returned for this result. Each saves a pass over it.
+
+    Returns
+    -------
+    The page's path.
+
+    Examples
+    --------
+    >>> hc.write_report(result, "out/report.html").name
+    'report.html'
     """
     result = checked_result(result)
     info, scene, found = MapInfo.of(result), scene_of(result, scene), None

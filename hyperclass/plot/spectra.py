@@ -23,7 +23,12 @@ MOST_TICKS = 16
 def prototypes(
     model: Model | PathLike, *, classes: Iterable[int | str] | str | int | None = None, ax: Axes | None = None
 ) -> Axes:
-    """The prototypes as spectra, in their classes' colours. `classes` picks some, by name or code."""
+    """The prototypes as spectra, in their classes' colours. `classes` picks some, by name or code.
+
+    Returns the axes.
+
+    >>> ax = hc.plot.prototypes(model, classes="water")
+    """
     model = load_model(model)
     wanted = [classes] if isinstance(classes, str | int) else model.legend if classes is None else classes
     codes = [class_code(model.legend, name) for name in wanted]
@@ -37,7 +42,10 @@ def prototypes(
 
 
 def relevances(model: Model | PathLike, *, ax: Axes | None = None) -> Axes:
-    """Each band's share of the learned metric."""
+    """Each band's share of the learned metric. Returns the axes.
+
+    >>> ax = hc.plot.relevances(model)
+    """
     model = load_model(model)
     ax, along = axes(ax, (7, 3)), BandAxis(model.bands)
     ax.bar(
@@ -54,7 +62,12 @@ def relevances(model: Model | PathLike, *, ax: Axes | None = None) -> Axes:
 
 
 def pixel(scene: Any, model: Model | PathLike, row: int, col: int, *, ax: Axes | None = None) -> Axes:
-    """One pixel's spectrum against the nearest prototypes of the classes that fit it best."""
+    """One pixel's spectrum against the nearest prototypes of the classes that fit it best.
+
+    Returns the axes.
+
+    >>> ax = hc.plot.pixel(scene, model, row=200, col=200)
+    """
     model = load_model(model)
     explanation = explain(scene, model, row, col)
     drawn = axes(ax)

@@ -66,6 +66,15 @@ def open_scene(
         as evenly spaced dates in the order given; False joins them as bands. Gaps are filled along time.
     chunks
         Rows and columns of a chunk. By default they suit the file.
+
+    Returns
+    -------
+    A DataArray (band, y, x) with its CRS and, where they are known, `wavelength` and `fwhm` in nm.
+
+    Examples
+    --------
+    >>> hc.open_scene("data/north_carolina/B*.tif", bands="red,nir").shape
+    (2, 443, 489)
     """
     given = {"bands": bands, "aoi": aoi, "mask": mask, "keep_clouds": keep_clouds or None, "scale": scale}
     given |= {"offset": offset, "nodata": nodata, "wavelengths": wavelengths, "dates": dates}

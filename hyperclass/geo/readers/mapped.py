@@ -10,7 +10,7 @@ from ...core.errors import InputError
 from .. import paths
 from .base import FileReader, extent, numbers
 
-# Touching one byte can bring a huge page into the process, and it stays there until the mapping ends.
+# Reading one byte can bring a huge page into the process, and it stays there until the mapping ends.
 HUGE_PAGE = 2 * 2**20
 MOST_MAPPED = 64 * 2**20
 

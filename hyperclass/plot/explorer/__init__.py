@@ -25,6 +25,17 @@ def explore(
         What explains a clicked pixel. By default the model that made the result, in memory or on file.
     rgb
         The bands to show as red, green and blue, by name, number or wavelength.
+
+    Returns
+    -------
+    The widget, which shows when it is a cell's last value.
+
+    Examples
+    --------
+    >>> explorer = hc.explore(scene, result)
+    >>> explorer.min_confidence = explorer.min_credibility = 0
+    >>> explorer.kept
+    1.0
     """
     if not find_spec("anywidget"):
         raise ImportError('The explorer needs an extra. In the clone, run: pip install ".[notebook]"')

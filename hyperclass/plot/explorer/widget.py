@@ -94,7 +94,13 @@ class Explorer(anywidget.AnyWidget):
         return rethreshold(self._source, **self.thresholds)
 
     def write(self, path: PathLike, **options: Any) -> Written:
-        """Write the map under the sliders' thresholds. The options are those of `hyperclass.write`."""
+        """Write the map under the sliders' thresholds. The options are those of `hyperclass.write`.
+
+        Returns what `hyperclass.write` does.
+
+        >>> hc.explore(scene, result).write("out/explored.tif").pixels
+        135092
+        """
         return write(self.result, path, **{"scene": self._backdrop.scene, "rgb": self._rgb} | options)
 
     def __repr__(self) -> str:
@@ -160,7 +166,7 @@ class Explorer(anywidget.AnyWidget):
 
     @contextmanager
     def _telling(self) -> Iterator[None]:
-        """Jupyter shows nobody an error that is raised in answer to the browser."""
+        """Show errors in the widget: Jupyter hides those that are raised while answering the browser."""
         try:
             yield
         except (InputError, OSError) as error:
