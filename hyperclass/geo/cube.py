@@ -39,7 +39,8 @@ class Facts:
     date: str = ""
     files: tuple[str, ...] = ()
     rgb: tuple[str | int, ...] = ()  # the labels of the bands that the file calls red, green and blue
-    dropped: tuple[tuple[str, str], ...] = ()  # band and reason
+    dropped: tuple[tuple[str, str], ...] = ()  # each band or layer that is left out, and the reason
+    masked_by: tuple[str, ...] = ()  # the quality layers that are applied as cloud masks
     notes: tuple[str, ...] = ()
 
 

@@ -23,6 +23,8 @@ def join(cubes: Sequence[Cube], grid: Grid | None = None) -> Cube:
         cubes[0].facts,
         files=tuple(file for cube in cubes for file in cube.facts.files),
         notes=tuple(dict.fromkeys(note for cube in cubes for note in cube.facts.notes)),
+        dropped=tuple(dict.fromkeys(layer for cube in cubes for layer in cube.facts.dropped)),
+        masked_by=tuple(dict.fromkeys(layer for cube in cubes for layer in cube.facts.masked_by)),
         rgb=(),
     )
     reader = Joined([CubeReader(cube) for cube in parts])
