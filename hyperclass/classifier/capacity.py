@@ -1,15 +1,14 @@
 """Choose the number of prototypes on held-out folds, and train with it on everything."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from ..core.progress import announce
+from ..core.threads import thread_pool
 from .folds import Fold, fold_weights
 from .srng import SAMPLES_PER_PROTOTYPE, Settings
 
@@ -68,7 +67,7 @@ def select(
 
     announce("Training", 0, total)
     # Threads inside BLAS would fight ours, and their number would change the rounding.
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(cpu_count()) as pool:
+    with threadpool_limits(1, "blas"), thread_pool() as pool:
         everything = np.arange(len(labels))
         usual_final = pool.submit(train, everything, candidates[0])
         best = usual = trial(candidates[0], 0)
@@ -78,6 +77,6 @@ def select(
             gains = right(tried) - right(usual)
             if (proven := gains.sum() - 1.5 * np.linalg.norm(gains)) > lead:  # standard errors
                 best, lead = tried, proven
-        final = usual_final.result() if best is usual else train(everything, best.settings)
+        final = (usual_final if best is usual else pool.submit(train, everything, best.settings)).result()
     announce("Training", total, total)
     return final, best

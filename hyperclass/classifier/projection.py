@@ -79,11 +79,12 @@ def _project(
                         store(decoded, row, lane, stored - centre[b])
                 last = first + GROUP >= bands
                 for lane in range(0, count, WIDTH):
-                    # value * 0 is NaN if the value is missing, else 0. So `void` marks missing pixels
-                    # even in bands of no weight, and is added to every row of the result.
+                    # A sum that is not finite, times 0, is NaN. So `void` marks missing pixels, even in bands
+                    # of no weight, and is added to every row. Doubling makes float32's extremes infinite.
                     void = load(decoded, GROUP, lane) if first else filled(0)
                     for row in range(size):
-                        void = void + load(decoded, row, lane) * 0
+                        void = void + load(decoded, row, lane) * 2
+                    void = void * 0
                     store(decoded, GROUP, lane, void)
                     at = y * width + x + lane
                     for pair in range(len(used)):

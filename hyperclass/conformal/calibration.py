@@ -45,14 +45,14 @@ class Calibration:
         """(classes, pixels) to the same shape."""
         p = np.empty(distances.shape)
         for label, row in enumerate(scores(distances, self.cap)):
-            look_up(row, *self._tables[label if self.per_class else 0], p[label])
+            look_up(row, *self._tables[self._pool(label)], p[label])
         return p
 
     def rounded_p_values(self, distances: np.ndarray) -> np.ndarray:
         """As a map holds them: float32, rounded up to multiples of 1 / STEPS."""
         p = np.empty(distances.shape, np.float32)
         for label, row in enumerate(scores(distances, self.cap)):
-            look_up_rounded(row, self._rounded[label if self.per_class else 0], p[label])
+            look_up_rounded(row, self._rounded[self._pool(label)], p[label])
         return p
 
     def judge(self, distances: np.ndarray, codes: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
@@ -93,6 +93,10 @@ class Calibration:
                 f"No calibration sample is of class {absent}: its p-values rest on the other classes' scores."
             )
 
+    def _pool(self, label: int) -> int:
+        """The index of a class's table. The last is empty, for any later class that has no scores."""
+        return min(label, len(self._tables) - 1)
+
     @cached_property
     def _tables(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """The sorted scores, the p-value of a score up to each, and where each bin starts among them."""
@@ -100,7 +104,7 @@ class Calibration:
         edges[0] = 0
         pools = self.labels if self.per_class else np.zeros_like(self.labels)
         tables = []
-        for pool in range(pools.max(initial=0) + 1):
+        for pool in range(pools.max(initial=0) + 1 + self.per_class):
             members = np.flatnonzero(pools == pool)
             members = members[np.argsort(self.scores[members], kind="stable")]
             weights = self.weights[members] * len(members) / self.weights[members].sum()

@@ -8,8 +8,12 @@ import numpy as np
 from ..classifier.capacity import select
 from ..classifier.folds import cut_lone_groups, fold_weights, keep_apart, split
 from ..classifier.srng import Settings, fit, fit_in_context
+from .scores import two_nearest
 
 CAP_QUANTILE = 0.85  # of held-out samples' nearest distance
+# Of the distance to the second nearest class. In a class without noise, any smaller distance is an accident
+# of training, and would rank identical pixels as if some fitted better.
+RESOLUTION = 1e-4
 
 
 class Evidence(NamedTuple):
@@ -24,7 +28,9 @@ class Evidence(NamedTuple):
         cls, distances: np.ndarray, labels: np.ndarray, groups: np.ndarray, weights: np.ndarray
     ) -> "Evidence":
         """Samples of no weight are left out."""
-        return cls(distances, labels, groups, weights, np.arange(len(labels))).take(weights > 0)
+        evidence = cls(distances, labels, groups, weights, np.arange(len(labels))).take(weights > 0)
+        floor = np.float32(RESOLUTION) * two_nearest(evidence.distances)[2]
+        return evidence._replace(distances=np.maximum(evidence.distances, floor))
 
     def take(self, chosen: np.ndarray) -> "Evidence":
         return Evidence(*(np.ascontiguousarray(column[..., chosen]) for column in self))

@@ -8,7 +8,8 @@ import numpy as np
 class Coding(NamedTuple):
     """For each band, in float32: the physical value is `stored * scale + offset`.
 
-    A value is missing if it is stored as `nodata`, or is not finite.
+    A value is missing if it is stored as `nodata`, or is not finite. So are float32's extremes, which
+    are only ever fill, and which a no-data tag of six digits misses.
     """
 
     scale: np.ndarray
@@ -30,6 +31,16 @@ class Coding(NamedTuple):
                 values *= scale
                 values += offset
         if stored.dtype.kind == "f":
-            missing |= np.isinf(values)
+            missing |= np.abs(values) > np.finfo(np.float32).max / 2
         np.copyto(values, np.nan, where=missing)
         return values
+
+
+def without_collar(stored: np.ndarray, collar: float | None) -> np.ndarray:
+    """(band, y, x) with NaN where every band is stored as `collar`. Without such a pixel, the same array."""
+    if collar is None or not (blank := stored[0] == collar).any():
+        return stored
+    for band in stored[1:]:
+        if not (blank := blank & (band == collar)).any():
+            return stored
+    return np.where(blank, np.float32(np.nan), stored.astype(np.float32, copy=False))

@@ -1,5 +1,6 @@
 """How the package tells users about their input."""
 
+import re
 import warnings
 from collections.abc import Iterable
 
@@ -7,13 +8,16 @@ from collections.abc import Iterable
 class InputError(ValueError):
     """Something the user gave cannot be used. The message names the cause and the fix."""
 
+    def __str__(self) -> str:
+        return printable(super().__str__())
+
 
 class InputWarning(UserWarning):
     """Part of the input was left out or had to be interpreted."""
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, InputWarning, stacklevel=2)
+    warnings.warn(printable(message), InputWarning, stacklevel=2)
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:
@@ -29,3 +33,10 @@ class Notes(list[str]):
     def warn(self, message: str) -> None:
         self.append(message)
         warn(message)
+
+
+def printable(text: str) -> str:
+    """Names come from files, and a terminal would obey any escape code in them."""
+    return re.sub(
+        r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", "\N{REPLACEMENT CHARACTER}", text
+    )

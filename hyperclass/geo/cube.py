@@ -10,6 +10,7 @@ import numpy as np
 from ..core.bands import Band, Bands
 from ..core.wavelengths import in_nanometres
 from .grid import Grid
+from .masks import Marks
 from .readers.base import Reader
 
 # For a window of the reader, True where pixels are to be left out.
@@ -30,6 +31,14 @@ class Channel:
 
 
 @dataclass(frozen=True)
+class QualityBand:
+    index: int  # in the reader
+    clouds: Marks
+    fill: Marks | None  # what it still hides if clouds are kept
+    covers: frozenset[int] | None = None  # the indices of the bands of its date; by default all
+
+
+@dataclass(frozen=True)
 class Facts:
     """What is known of a scene, beyond how to read it."""
 
@@ -41,6 +50,7 @@ class Facts:
     rgb: tuple[str | int, ...] = ()  # the labels of the bands that the file calls red, green and blue
     dropped: tuple[tuple[str, str], ...] = ()  # each band or layer that is left out, and the reason
     masked_by: tuple[str, ...] = ()  # the quality layers that are applied as cloud masks
+    user_masks: tuple[str, ...] = ()  # the user's own mask and area of interest
     notes: tuple[str, ...] = ()
 
 
@@ -54,6 +64,8 @@ class Cube:
     clouds: tuple[Mask, ...] = ()
     if_clouds_kept: tuple[Mask, ...] = ()  # for the fill that the masks in `clouds` hide too
     window: tuple[slice, slice] = (slice(0, None), slice(0, None))  # the part of the frame that is the scene
+    quality: tuple[QualityBand, ...] = ()  # masks among the reader's own bands
+    collar: float | None = None  # the stored value that means no data where all bands have it
     chunks: tuple[int, int] | None = None  # if the user chose them
 
     def __deepcopy__(self, memo: dict) -> Self:

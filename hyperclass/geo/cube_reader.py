@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ..core.bands import Bands
-from ..core.coding import Coding
+from ..core.coding import Coding, without_collar
 from .cube import Cube
 from .gap_filling import fill_gaps
 from .readers.base import Reader, extent, take
@@ -26,15 +26,20 @@ class Encoding:
             self.dated = Bands(cube.bands[index] for index in needed)
             self.wanted = [needed.index(index) for index in wanted]
         channels = [cube.channels[index] for index in needed]
-        self.stored_bands = [channel.index for channel in channels]
-        self.masks = cube.masks + cube.clouds
+        self.stored_bands = [layer.index for layer in (*channels, *cube.quality)]
+        self.masks, self.quality, self.collar = cube.masks + cube.clouds, cube.quality, cube.collar
+        self.hides = bool(self.masks or self.quality) or self.collar is not None
         table = np.array([(channel.scale, channel.offset, channel.nodata) for channel in channels], float).T
+        own = (
+            FLOAT if cube.reader.dtype in ("float16", "longdouble") else cube.reader.dtype
+        )  # unknown to Numba
         with np.errstate(over="ignore", invalid="ignore"):
             self.stored_coding = Coding(*table.astype(FLOAT, order="C"))
-            fill = table[2].astype(cube.reader.dtype)
+            fill = table[2].astype(own)
             storable = fill.dtype.kind == "f" or bool((fill == table[2]).all())
         self.fill = (fill if storable else self.stored_coding.nodata)[:, None, None]
-        self.stored_dtype = self.fill.dtype if self.masks else cube.reader.dtype
+        hidden_dtype = FLOAT if self.collar is not None else self.fill.dtype
+        self.stored_dtype = hidden_dtype if self.hides else own
         self.dtype = FLOAT if self.dated else self.stored_dtype
         self.coding = Coding.plain(len(wanted)) if self.dated else self.stored_coding
 
@@ -45,20 +50,29 @@ class Encoding:
             values = np.empty((len(self.fill), *extent(rows, cols)), self.stored_dtype)
             values[:] = self.fill
         else:
-            values = read().astype(self.stored_dtype, copy=False)
-            if hidden.any():
-                values = values if values.flags.writeable else values.copy("K")
-                _hide(values, hidden, self.fill)
+            values, layers = np.split(read(), [len(self.fill)])
+            values = without_collar(values, self.collar).astype(self.stored_dtype, copy=False)
+            marked = [
+                (band.covers, band.clouds.among(layer))
+                for band, layer in zip(self.quality, layers, strict=True)
+            ]
+            for covers, pixels in ((None, hidden), *marked):
+                if pixels.any():
+                    values = values if values.flags.writeable else values.copy("K")
+                    self._hide(values, pixels, covers)
         if self.dated:
             return take(fill_gaps(self.stored_coding.decode(values, "C"), self.dated), self.wanted)
         return values
 
-
-def _hide(values: np.ndarray, hidden: np.ndarray, fill: np.ndarray) -> None:
-    if len(values) > 1 and values.strides[0] == values.itemsize:
-        values.transpose(1, 2, 0)[hidden] = fill.ravel()
-    else:
-        np.copyto(values, fill, where=hidden)
+    def _hide(self, values: np.ndarray, pixels: np.ndarray, covers: frozenset[int] | None) -> None:
+        if covers is not None:
+            for band, fill, index in zip(values, self.fill, self.stored_bands, strict=False):
+                if index in covers:
+                    np.copyto(band, fill, where=pixels)
+        elif len(values) > 1 and values.strides[0] == values.itemsize:
+            values.transpose(1, 2, 0)[pixels] = self.fill.ravel()
+        else:
+            np.copyto(values, self.fill, where=pixels)
 
 
 class CubeReader(Reader):

@@ -12,8 +12,25 @@ from .readers.base import Reader, extent, numbers
 
 
 @dataclass(frozen=True)
+class Marks:
+    """The values of a quality layer that hide a pixel: one of `codes`, one of `bits`, or else any but 0."""
+
+    codes: Sequence[int] = ()
+    bits: int = 0
+    nodata: float = np.nan
+
+    def among(self, values: np.ndarray) -> np.ndarray:
+        if self.codes:
+            return np.logical_or.reduce([values == code for code in self.codes])
+        if self.bits:
+            known = np.nan_to_num(values) if values.dtype.kind == "f" else values
+            return known.astype("uint16", copy=False) & self.bits != 0
+        return (values != 0) & (values == values) & (values != self.nodata)
+
+
+@dataclass(frozen=True)
 class Flags:
-    """Pixels that a quality layer marks: with one of `codes`, with one of `bits` or else as non-zero."""
+    """Pixels that any of these bands of a quality layer marks. The other fields are those of `Marks`."""
 
     reader: Reader
     bands: Sequence[int] = (0,)
@@ -23,11 +40,7 @@ class Flags:
 
     def __call__(self, rows: slice, cols: slice) -> np.ndarray:
         values = self.reader.read(self.bands, rows, cols)
-        if self.codes:
-            return np.logical_or.reduce([values == code for code in self.codes]).any(axis=0)
-        if self.bits:
-            return (values.astype("uint16", copy=False) & self.bits).any(axis=0)
-        return ((values != 0) & (values == values) & (values != self.nodata)).any(axis=0)
+        return Marks(self.codes, self.bits, self.nodata).among(values).any(axis=0)
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,7 @@ def label_rows(
 ) -> pd.DataFrame:
     """The `code`, `feature` and `group` of the rows that have a class, indexed by their position."""
     ids, table = table.index.to_numpy(), table.reset_index(drop=True)
+    legend.fields.append(f"'{column}' of {name}")
     own = table.attrs.get(LEGEND_TAG, {})  # in points to fill in, a number means the map's class
     classes = classes_of(table[column])
     if own:

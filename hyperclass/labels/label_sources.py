@@ -49,7 +49,9 @@ def read_labels(labels: Any, *grids: Grid, dates: Sequence[str] = (), **options:
         table["feature"] = table["feature"].where(table["part"] >= 0, table["group"] + 1)
     table = table.assign(code=table["code"].map(final), weight=table["weight"] / table["weight"].mean())
     table = table.drop(columns=["part", "named"])
-    return Samples(table, list(grids), legend, colours, opened.notes, opened.legend.worded)
+    return Samples(
+        table, list(grids), legend, colours, opened.notes, opened.legend.fields, opened.legend.worded
+    )
 
 
 class Labels:

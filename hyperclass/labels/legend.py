@@ -41,6 +41,7 @@ class Legend:
         self.names = dict(self.given)
         self.colours: dict[int, str] = {}
         self.mapped: set[str] = set()  # sources that know a map's classes, so that other names are new ones
+        self.fields: list[str] = []  # the columns that classes were read from
         self._by_name = {_key(name): code for code, name in self.given.items()}
         self._notes = notes
         self._bare: dict[int, str] = {}  # numbers that came without a name, and their source

@@ -104,7 +104,9 @@ def label_spectra(
     groups = pd.factorize(np.where(stated >= 0, -1 - stated, copies))[0]
     rows = rows.assign(code=rows["code"].map(final), group=groups, row=np.arange(len(rows)))
     rows = rows.assign(scene=0, col=0, date="", weight=1.0, calibrates=True).reset_index(drop=True)
-    return Samples(rows, [], names, colours, notes, legend.worded, values, bands.where(measured))
+    return Samples(
+        rows, [], names, colours, notes, legend.fields, legend.worded, values, bands.where(measured)
+    )
 
 
 def _is_band(heading: object, column: pd.Series) -> bool:

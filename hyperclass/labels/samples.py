@@ -32,6 +32,7 @@ class Samples:
     legend: dict[int, str]
     colours: dict[int, str]  # "#rrggbb", where the user chose one
     notes: Notes
+    fields: list[str]  # where the classes were found, such as "'crop' of fields.gpkg"
     worded: bool  # the classes came as text alone, so their codes mean nothing to the user
     # Float32 (samples, bands). A library comes with them, and other samples get them from their scenes.
     values: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))

@@ -12,7 +12,7 @@ import numpy as np
 import xarray as xr
 
 from ..core.addresses import is_url, relative_path
-from ..core.coding import Coding
+from ..core.coding import Coding, without_collar
 from ..core.errors import InputError
 from ..core.files import replacing
 from ..core.provenance import Provenance
@@ -82,7 +82,7 @@ class FromScene:
         with creating(
             layout.rgb, Header(self.grid, ("red", "green", "blue"), "uint8", 0, tags, rgb=True)
         ) as writer:
-            work = partial(_encode_bytes, raw.coding, limits)
+            work = partial(_encode_bytes, raw.coding, raw.collar, limits)
             stream(
                 [raw.values[:, self.rows, self.cols]],
                 work,
@@ -121,8 +121,10 @@ def _file_grid(path: str | Path) -> Grid:
         return grid_of(file)
 
 
-def _encode_bytes(coding: Coding, limits: np.ndarray, row: int, col: int, stored: np.ndarray) -> list[Tile]:
-    values = coding.decode(stored)
+def _encode_bytes(
+    coding: Coding, collar: float | None, limits: np.ndarray, row: int, col: int, stored: np.ndarray
+) -> list[Tile]:
+    values = coding.decode(without_collar(stored, collar))
     missing, (low, high) = np.isnan(values).any(axis=0), limits.T[..., None, None]
     gain = 254 / (high - low)
     values *= gain.astype("float32")

@@ -15,7 +15,7 @@ from ..classifier.recogniser import Recogniser
 from ..conformal.calibration import Calibration
 from ..conformal.thresholds import Target, choose_thresholds, rejection
 from ..core.addresses import paths_among
-from ..core.coding import Coding
+from ..core.coding import Coding, without_collar
 from ..core.files import PathLike
 from ..core.provenance import Provenance
 from ..core.results import LAYERS, MapInfo, Thresholds
@@ -83,8 +83,10 @@ def classify(
 
     if not (p_values or model.calibration.per_class or model.context > 1):
         recogniser = replace(recogniser, trained=replace(recogniser.classifier, two_only=True))
-    stored = encoded(scene, indices, halo(model.context))
-    task = _Task(recogniser, model.calibration, model.codes, thresholds, stored.coding, p_values, check)
+    stored = encoded(scene, indices, halo(model.context), len(LAYERS) + p_values * len(model.codes))
+    task = _Task(
+        recogniser, model.calibration, model.codes, thresholds, stored.coding, stored.collar, p_values, check
+    )
     stack = _blocks(task, stored.values, stored.cores)
 
     layers: dict[str, Any] = {name: (("y", "x"), _part(stack, index)) for index, name in enumerate(LAYERS)}
@@ -104,6 +106,7 @@ class _Task:
     codes: np.ndarray
     thresholds: Thresholds
     coding: Coding
+    collar: float | None
     p_values: bool
     check: ScaleCheck | None
 
@@ -113,6 +116,7 @@ class _Task:
 
     def __call__(self, block: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         """`rows` and `cols` are the block's own, without its halo, counted from the scene's corner."""
+        block = without_collar(block, self.collar)
         if self.check:
             self.check.run_if_odd(block, self.coding)
         _, height, width = block.shape

@@ -1,12 +1,10 @@
 """The classifier as scikit-learn estimators."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from joblib import cpu_count
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_consistent_length, check_random_state
@@ -23,6 +21,7 @@ from ..conformal.scores import two_nearest
 from ..core.errors import InputError, listing
 from ..core.spectrum import unbroken_runs
 from ..core.thinning import thin_for_training
+from ..core.threads import in_threads
 
 
 class SRNG(ClassifierMixin, BaseEstimator):
@@ -157,11 +156,7 @@ class SRNG(ClassifierMixin, BaseEstimator):
         def part(rows: slice) -> np.ndarray:
             return finish(classifier.distances(as_image(X[rows])))
 
-        first, *others = classifier.strips(len(X))
-        if not others:
-            return part(first)
-        with ThreadPoolExecutor(cpu_count()) as pool:
-            return np.concatenate(list(pool.map(part, [first, *others])))
+        return np.concatenate(in_threads(part, list(classifier.strips(len(X)))))
 
 
 class ConformalSRNG(SRNG):

@@ -87,6 +87,7 @@ def _from_format_1(facts: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any
         ],
         "transforms": [{"name": "normalise"}] if settings["normalise"] else [],
         "metrics": metrics,
+        "report": facts["report"] | {"understood": {}},
         "context": settings["context"],
         "per_class": settings["per_class"],
         "locations": [

@@ -9,6 +9,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from ..core.errors import printable
+
 SHARES = {"precision", "recall", "coverage", "level", "observed", "kept", "accuracy", "relevance", "share"}
 TABLES = ("classes", "confusion", "coverage", "tradeoff", "bands", "suspects")
 MOST_ROWS = 10  # of bands and suspects shown
@@ -29,6 +31,7 @@ class Report:
     bands: pd.DataFrame  # band, wavelength, relevance; the most relevant first
     suspects: pd.DataFrame  # source, feature, label, looks_like, share, pixels; the most suspect first
     notes: list[str]
+    understood: dict[str, str]  # of the inputs: the grid, bands, masks, layers left out and class column
 
     def to_dict(self) -> dict[str, Any]:
         """The report as plain data that JSON can hold.
@@ -44,6 +47,7 @@ class Report:
             "split": self.split,
             **{name: _plain(getattr(self, name)) for name in TABLES},
             "notes": self.notes,
+            "understood": self.understood,
         }
 
     @classmethod
@@ -57,14 +61,20 @@ class Report:
         """
         tables = {name: pd.DataFrame.from_dict(facts[name], "tight") for name in TABLES}
         return cls(
-            facts["accuracy"], facts["mean_class_accuracy"], facts["split"], notes=facts["notes"], **tables
+            facts["accuracy"],
+            facts["mean_class_accuracy"],
+            facts["split"],
+            notes=facts["notes"],
+            understood=facts["understood"],
+            **tables,
         )
 
     def __str__(self) -> str:
         parts = [textwrap.fill(self._headline(), 100)]
         parts += [f"{title}\n{table.to_string(index=False)}" for title, table in self._tables()]
+        parts += ["\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in self._inputs())]
         parts += [textwrap.fill(f"Note: {note}", 100, subsequent_indent="  ") for note in self.notes]
-        return "\n\n".join(parts)
+        return printable("\n\n".join(filter(None, parts)))
 
     __repr__ = __str__
 
@@ -73,6 +83,7 @@ class Report:
         parts += [
             f"<h4>{title}</h4>{table.to_html(index=False, border=0)}" for title, table in self._tables()
         ]
+        parts += [f"<p>{'<br>'.join(map(escape, self._inputs()))}</p>"]
         parts += [f"<p><b>Note:</b> {escape(note)}</p>" for note in self.notes]
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
@@ -81,6 +92,9 @@ class Report:
             f"Held-out accuracy is {self.accuracy:.1%} overall, and {self.mean_class_accuracy:.1%} "
             f"as a mean of the classes. {self.split}"
         )
+
+    def _inputs(self) -> list[str]:
+        return [f"{heading}: {text}" for heading, text in self.understood.items()]
 
     def _tables(self) -> list[tuple[str, pd.DataFrame]]:
         names = self.classes["name"]

@@ -56,6 +56,8 @@ def report_on(
             "relevance": trained.recogniser.classifier.relevances,
         }
     )
+    if untested := listing(classes["name"][classes["recall"].isna()]):
+        split += f" No sample of {untested} was held out, so neither figure covers that."
     return Report(
         accuracy=held.share(~held.wrong),
         mean_class_accuracy=float(classes["recall"].mean()),
@@ -67,6 +69,7 @@ def report_on(
         bands=bands.sort_values("relevance", ascending=False, kind="stable", ignore_index=True),
         suspects=trained.suspects,
         notes=list(trained.notes),
+        understood=trained.understood,
     )
 
 

@@ -13,6 +13,7 @@ from ..core.thinning import thin_for_training
 from ..labels.samples import Samples
 from ..scenes.pixels import empty_bands, read_pixels
 from ..scenes.scene import name_of
+from .wild_values import without_wild
 
 
 def with_values(
@@ -50,7 +51,7 @@ def with_values(
         samples.notes.warn(
             f"{np.sum(~valid):,} labelled pixels lie on no data or masked cloud, and were left out."
         )
-    return samples.take(valid)
+    return without_wild(samples.take(valid))
 
 
 def on_bands_of(scene: xr.DataArray, library: Samples) -> Samples:
@@ -60,6 +61,7 @@ def on_bands_of(scene: xr.DataArray, library: Samples) -> Samples:
     if bands.wavelengths is not None and library.bands.wavelengths is not None:
         bands = bands.where(_covers(library.bands, band) for band in bands) or bands
     indices, resample = resampling(bands, library.bands, "the library")
+    library = without_wild(library)
     return replace(library, values=resample.of_samples(library.values[:, indices]), bands=bands)
 
 

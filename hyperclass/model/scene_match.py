@@ -9,8 +9,9 @@ from ..classifier.recogniser import Recogniser
 from ..classifier.transforms import Transforms, resampling
 from ..core.bands import Bands
 from ..core.coding import Coding
+from ..core.units import check_units
 from ..geo.grid import Grid
-from ..scenes.scene import name_of
+from ..scenes.scene import date_of, name_of
 from .calibrated import Model
 from .value_range import check_scale, fits
 
@@ -20,6 +21,8 @@ def recogniser_for(scene: xr.DataArray, model: Model) -> tuple[Recogniser, list[
     offered = Bands.of(scene)
     trained_here = len(offered) == len(model.bands) + len(model.dropped) and set(model.bands) <= set(offered)
     trained_here &= any(location.grid == Grid.of(scene) for location in model.locations)
+    same_day = {location.date for location in model.locations} <= {date_of(scene), ""}
+    check_units(name_of(scene), scene.attrs.get("units", ""), "the model", model.units, same_scene=same_day)
     indices, resample = resampling(model.bands, offered, name_of(scene), quiet=trained_here)
     return replace(model.recogniser, transforms=Transforms(resample + model.recogniser.transforms)), indices
 

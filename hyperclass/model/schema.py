@@ -130,6 +130,7 @@ def decode(facts: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
         "counts": report.classes[["pixels", "groups"]],
         "suspects": report.suspects,
         "notes": report.notes,
+        "understood": report.understood,
         "calibration": calibration,
         "held_out": HeldOut(*part("held_out")),
         "thresholds": Thresholds(limits["min_confidence"], limits["min_credibility"]),

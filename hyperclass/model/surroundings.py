@@ -13,6 +13,7 @@ from ..classifier.transforms import Transforms, resampling
 from ..core.bands import Bands
 from ..labels.samples import Samples
 from ..scenes.pixels import read_window
+from .wild_values import UsualRange
 
 TILE = 128  # labelled pixels are read a tile at a time, with a halo
 
@@ -49,7 +50,7 @@ class Surroundings:
 
     def _patches(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
         """The samples of a tile, the window around them, and their rows and columns in it."""
-        margin = halo(self.context)
+        margin, usual = halo(self.context), UsualRange(self.samples)
         for index, table in self.samples.table.groupby("scene"):
             scene = self.scenes[index]
             indices, resample = resampling(self.samples.bands, Bands.of(scene), quiet=True)
@@ -59,4 +60,7 @@ class Surroundings:
                     slice(max(at.min() - margin, 0), at.max() + margin + 1) for at in (rows, cols)
                 )
                 values, _ = resample(read_window(scene, down, across)[indices])
+                wild = usual.wild(np.moveaxis(values, 0, -1))
+                wild[rows - down.start, cols - across.start] = False
+                values[:, wild] = np.nan
                 yield tile.index.to_numpy(), values, rows - down.start, cols - across.start

@@ -27,6 +27,7 @@ class Trained:
     counts: pd.DataFrame  # by code: the pixels and groups trained on
     suspects: pd.DataFrame  # as in the report
     notes: list[str]
+    understood: dict[str, str]  # as in the report
     inputs: list[str] = field(default_factory=list)  # the files trained on, which `save` will not overwrite
 
     @property

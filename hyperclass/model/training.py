@@ -23,6 +23,7 @@ from ..core.errors import InputError, listing
 from ..core.limits import MAX_CONTEXT
 from ..core.palette import chosen_colours
 from ..labels.samples import Samples
+from ..scenes.description import understood
 from ..scenes.scene import provenance_of
 from .calibrated import Model, calibrate
 from .locations import Location
@@ -135,6 +136,8 @@ def train(
         counts=counts,
         suspects=suspects_among(samples, evidence, legend, evidence.cap()),
         notes=list(notes),
+        understood=understood(scenes[0], samples.bands)
+        | {"Class column": listing(samples.fields) or "none: a raster's values"},
         inputs=[
             *(file for scene in scenes for file in provenance_of(scene).files),
             *paths_among(labels, calibration),

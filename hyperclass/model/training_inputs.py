@@ -11,6 +11,7 @@ import xarray as xr
 from ..core.addresses import listed
 from ..core.bands import Bands
 from ..core.errors import InputError, listing, warn
+from ..core.units import check_units
 from ..geo.grid import Grid
 from ..labels.label_sources import read_labels
 from ..labels.samples import Samples
@@ -42,6 +43,11 @@ def locate(scenes: list[xr.DataArray], labels: Any, **options: Any) -> Samples:
 
 def training_samples(scenes: list[xr.DataArray], located: Samples, check: bool, seed: int) -> Samples:
     """The samples that have data, with their values. With `check`, all scenes must be on one scale."""
+    for scene in scenes[1:]:
+        described = (
+            text for one in (scenes[0], scene) for text in (name_of(one), one.attrs.get("units", ""))
+        )
+        check_units(*described, same_scene=date_of(scene) == date_of(scenes[0]))
     if located.grids:
         samples, others = with_values(located, scenes, seed), scenes[1:]
         if located.grids[0] in located.grids[1:]:

@@ -21,8 +21,10 @@ from .sources import resolve
 
 
 def narrow(cube: Cube, aoi: Any, mask: Any) -> Cube:
-    cube = cube if mask is None else _hide(cube, mask)
-    return cube if aoi is None else _clip(cube, aoi)
+    for given, apply, called in ((mask, _hide, "your mask"), (aoi, _clip, "your area of interest")):
+        if given is not None:
+            cube = apply(cube, given).knowing(user_masks=(*cube.facts.user_masks, called))
+    return cube
 
 
 def _clip(cube: Cube, aoi: Any) -> Cube:

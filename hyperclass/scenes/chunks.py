@@ -1,21 +1,25 @@
 """Cut a scene into chunks that suit its file, in bounded memory."""
 
+from ..core.limits import square_side
+from ..core.results import LAYERS
 from ..geo.cube_reader import CubeReader
 from ..geo.readers.arrays import DaskReader
 
 USUAL_BYTES = 32 * 2**20  # up to here, the allocator reuses memory instead of asking the system for more
 MOST_BYTES = 150 * 2**20  # worth spending so that a compressed block is not decoded twice
-RESULT_BYTES = 16  # what classifying adds to each pixel
 TILE = 256  # maps are written in tiles that are multiples of this
 
 
-def chunk_shape(values: CubeReader, halo: int = 0) -> tuple[int, int]:
+def chunk_shape(values: CubeReader, halo: int = 0, layers: int = len(LAYERS)) -> tuple[int, int]:
+    """`layers` is the number of float32 values that classifying will add to each pixel."""
     cube, encoding = values.cube, values.encoding
     if cube.chunks:
         return cube.chunks
     _, height, width = values.shape
     per_band = encoding.stored_dtype.itemsize + (8 if encoding.dated else 0)
-    pixel_bytes = len(encoding.stored_bands) * per_band + RESULT_BYTES
+    pixel_bytes = len(encoding.stored_bands) * per_band + 4 * layers
+    if layers > len(LAYERS) and 8 * layers > pixel_bytes:  # p-values outweigh the scene
+        return square_side(layers), square_side(layers)
     usual, most = USUAL_BYTES // pixel_bytes, MOST_BYTES // pixel_bytes
 
     rows, cols = values.block

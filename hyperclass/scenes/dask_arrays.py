@@ -13,6 +13,7 @@ from dask.array.overlap import ensure_minimum_chunksize, overlap
 
 from ..core.coding import Coding
 from ..core.provenance import ATTRIBUTE, Provenance
+from ..core.results import LAYERS
 from ..geo.cube import Cube
 from ..geo.cube_reader import FLOAT, CubeReader, Encoding
 from ..geo.readers.arrays import DaskReader
@@ -29,16 +30,20 @@ class Encoded(NamedTuple):
     values: da.Array  # (band, y, x) in the stored dtype, with all bands in one chunk
     coding: Coding
     cores: Cores
+    collar: float | None = None  # still to be hidden, by `without_collar`
 
 
-def encode(cube: Cube, indices: Sequence[int] | None = None, halo: int = 0) -> Encoded:
+def encode(
+    cube: Cube, indices: Sequence[int] | None = None, halo: int = 0, layers: int = len(LAYERS)
+) -> Encoded:
     values = CubeReader(cube, indices)
-    array, cores = _array(values, decoded=False, halo=halo)
+    array, cores = _array(values, chunk_shape(values, halo, layers), decoded=False, halo=halo)
     return Encoded(array, values.coding, cores)
 
 
 def to_scene(cube: Cube, provenance: Provenance) -> xr.DataArray:
-    array, _ = _array(CubeReader(cube), decoded=True)
+    values = CubeReader(cube)
+    array, _ = _array(values, chunk_shape(values), decoded=True)
     attrs = {"units": cube.facts.units} if cube.facts.units else {}
     scene = xr.DataArray(array, cube.bands.coords() | cube.grid.coords(), DIMS, attrs=attrs)
     scene.name = None
@@ -58,8 +63,10 @@ def cube_behind(scene: object) -> Cube | None:
     return cube if isinstance(cube, Cube) and not redefined else None
 
 
-def _array(values: CubeReader, *, decoded: bool, halo: int = 0) -> tuple[da.Array, Cores]:
-    name, shape = f"scene-{uuid.uuid4().hex}", chunk_shape(values, halo)
+def _array(
+    values: CubeReader, shape: tuple[int, int], *, decoded: bool, halo: int = 0
+) -> tuple[da.Array, Cores]:
+    name = f"scene-{uuid.uuid4().hex}"
     meta = np.empty((0, 0, 0), FLOAT if decoded else values.dtype)
     if isinstance(values.cube.reader, DaskReader):
         return _extended(_from_graph(values, shape, decoded, name, meta), halo)
@@ -91,8 +98,8 @@ def _from_graph(
     if encoding.stored_bands != list(range(len(stored))):
         stored = stored[encoding.stored_bands]
     stored = stored.rechunk((-1, *shape))
-    if not (decoded or encoding.masks or encoding.dated):
-        return stored
+    if not (decoded or encoding.hides or encoding.dated):
+        return stored.astype(encoding.dtype)
     corner, chunks = (cube.window[0].start, cube.window[1].start), (values.shape[:1], *stored.chunks[1:])
     return stored.map_blocks(_finish, encoding, corner, decoded, name=name, chunks=chunks, meta=meta)
 

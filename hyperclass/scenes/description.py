@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.bands import Bands
 from ..core.errors import listing
 from ..geo.cube import Cube
 from ..geo.grid import Grid
@@ -16,9 +17,6 @@ def describe(scene: Any) -> dict[str, str]:
     """Headings and their text: sensor, grid, bands, units, and what was dropped and why."""
     cube = cube_of(scene)
     facts, pixels = cube.facts, sample(cube)
-    dropped = defaultdict(list)
-    for band, reason in facts.dropped:
-        dropped[reason].append(band)
     empty = [band for band, values in zip(cube.bands, pixels.T, strict=True) if np.isnan(values).all()]
     lines = {
         "Source": facts.name,
@@ -30,14 +28,21 @@ def describe(scene: Any) -> dict[str, str]:
         "Values": f"{np.nanmin(pixels):.5g} to {np.nanmax(pixels):.5g} in a sample"
         if len(pixels)
         else "no valid pixel found",
-        "Dropped": "; ".join(
-            f"{len(bands)} ({reason}): {listing(bands, 6)}" for reason, bands in dropped.items()
-        ),
+        **_layers(cube, Bands()),
         "Empty": f"{listing(empty)}; training drops these" if empty and len(pixels) else "",
         "Filled": f"about {share:.0%} of values, along time" if (share := filled_share(scene)) else "",
         "Notes": " ".join(facts.notes),
     }
     return {heading: text for heading, text in lines.items() if text}
+
+
+def understood(scene: Any, used: Bands) -> dict[str, str]:
+    """What every run lists: the grid, the bands that are `used`, the masks applied and what was left out."""
+    cube, wanted = cube_of(scene), set(used)
+    grid = _grid(cube.grid)
+    lines = {"Grid": f"{grid['Grid']}, CRS {grid['CRS']}", "Bands used": _names(used)}
+    lines |= _layers(cube, cube.bands.where(band not in wanted for band in cube.bands))
+    return {heading: text for heading, text in (lines | {"Also": " ".join(cube.facts.notes)}).items() if text}
 
 
 def filled_share(scene: Any) -> float | None:
@@ -79,7 +84,6 @@ def _grid(grid: Grid) -> dict[str, str]:
 
 def _bands(cube: Cube) -> dict[str, str]:
     bands, centres = cube.bands, cube.bands.wavelengths
-    names = dict.fromkeys(band.undated for band in bands)
     rules = dict.fromkeys(
         f"{cube.reader.dtype}"
         + (f" x {channel.scale:.6g}" if channel.scale != 1 else "")
@@ -88,7 +92,26 @@ def _bands(cube: Cube) -> dict[str, str]:
         for channel in cube.channels
     )
     return {
-        "Bands": f"{len(bands)}: {listing(names, 13 if len(names) <= 13 else 3)}",
+        "Bands": _names(bands),
         "Wavelengths": "unknown" if centres is None else f"{centres.min():g} to {centres.max():g} nm",
         "Stored as": listing(rules, 3),
+    }
+
+
+def _names(bands: Bands) -> str:
+    names = dict.fromkeys(band.undated for band in bands)
+    dates = f", on {len(bands.dates)} dates" if bands.dates else ""
+    return f"{len(bands)}: {listing(names, 13 if len(names) <= 13 else 3)}{dates}"
+
+
+def _layers(cube: Cube, unused: Bands) -> dict[str, str]:
+    reasons = defaultdict(list)
+    for layer, reason in (*cube.facts.dropped, *((band, "not used by the model") for band in unused)):
+        reasons[reason].append(layer)
+    masks = [*cube.facts.masked_by, *cube.facts.user_masks]
+    clouds = [] if cube.facts.masked_by else ["clouds are not masked"]
+    left_out = (f"{listing(layers, 6)} ({reason})" for reason, layers in reasons.items())
+    return {
+        "Masks": "; ".join(filter(None, [listing(masks) or "none", *clouds])),
+        "Left out": "; ".join(left_out) or "nothing",
     }

@@ -1,14 +1,13 @@
 """Read a few of a scene's pixels, touching nothing else."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice, product
 from math import prod
 from typing import Any
 
 import numpy as np
-from dask.system import CPU_COUNT
 
+from ..core.threads import in_threads
 from ..geo.cube import Cube
 from ..geo.cube_reader import FLOAT, CubeReader
 from ..geo.readers.arrays import DaskReader
@@ -47,7 +46,7 @@ def read_pixels(scene: Any, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         height, width = min(height, max(values.block[0], 256)), min(width, max(values.block[1], 256))
     cells = frame_rows // height * cube.frame.width + frame_cols // width
     order = np.argsort(cells, kind="stable")
-    _in_threads(fetch, np.split(order, np.flatnonzero(np.diff(cells[order])) + 1))
+    in_threads(fetch, np.split(order, np.flatnonzero(np.diff(cells[order])) + 1))
     return out
 
 
@@ -73,7 +72,7 @@ def read_spaced(cube: Cube, indices: Sequence[int] | None, rows: slice, cols: sl
     # A reader may have to fetch every band to give a few, so pieces are sized for all of them.
     height, width = chunk_shape(CubeReader(cube))
     down, across = spans(rows, height, cube.window[0].start), spans(cols, width, cube.window[1].start)
-    _in_threads(fetch, list(product(down, across)))
+    in_threads(fetch, list(product(down, across)))
     return out
 
 
@@ -131,7 +130,7 @@ def _looks(values: CubeReader) -> Iterator[list[np.ndarray]]:
             return values.physical(*(slice(span.start, span.stop, step) for span in window))
 
         while batch := list(islice(windows, at_once)):
-            yield _in_threads(fetch, batch)
+            yield in_threads(fetch, batch)
 
 
 def _scattered(down: list[slice], across: list[slice]) -> Iterator[tuple[slice, slice]]:
@@ -142,10 +141,3 @@ def _scattered(down: list[slice], across: list[slice]) -> Iterator[tuple[slice, 
     seen = dict.fromkeys(first.tolist())
     for cell in chain(seen, (cell for cell in range(count) if cell not in seen)):
         yield down[cell // len(across)], across[cell % len(across)]
-
-
-def _in_threads(function: Callable, items: Sequence) -> list:
-    if len(items) <= 1:
-        return [function(item) for item in items]
-    with ThreadPoolExecutor(CPU_COUNT) as pool:
-        return list(pool.map(function, items))

@@ -11,6 +11,7 @@ from ..core.bands import Bands
 from ..core.errors import InputError
 from ..core.limits import check_band_count
 from ..core.provenance import NARROWING_OPTIONS, Provenance
+from ..core.results import LAYERS
 from ..geo import paths
 from ..geo.cube import Cube
 from ..geo.grid import Grid
@@ -108,12 +109,17 @@ def cube_of(scene: Any) -> Cube:
     return cube
 
 
-def encoded(scene: Any, indices: Sequence[int] | None = None, halo: int = 0) -> Encoded:
+def encoded(
+    scene: Any, indices: Sequence[int] | None = None, halo: int = 0, layers: int = len(LAYERS)
+) -> Encoded:
     """The bands at `indices` as they are stored, which is quicker to classify than physical values.
 
     With a `halo`, each block reaches that many pixels further on every side, as far as the scene does.
+    Blocks leave room for a result of this many `layers`.
     """
-    return encode(cube_of(scene), indices, halo)
+    cube = cube_of(scene)
+    # Hiding a collar takes floats, so that is left to the few blocks that have one.
+    return encode(replace(cube, collar=None), indices, halo, layers)._replace(collar=cube.collar)
 
 
 def name_of(scene: Any) -> str:

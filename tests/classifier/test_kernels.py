@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import reference
@@ -154,3 +157,17 @@ def test_bands_are_sorted_and_a_gap_is_an_end():
     runs = unbroken_runs(np.array([410, 400, 420, 430, 900, 910.0]))
     assert METRICS["functional"].order(runs).tolist() == [1, 0, 2, 3, -1, 4, 5]
     assert reference.functional([2, 0, -1]) == reference.functional([2]) + reference.functional([-1])
+
+
+@pytest.mark.parametrize("damage", ["emptied", "unwritable"])
+def test_a_faulty_cache_costs_only_time(tmp_path, damage):
+    (tmp_path / "own.py").write_text(
+        "from hyperclass.classifier.kernels import kernel\nf = kernel(lambda x: x + 1)\n"
+    )
+    command = [sys.executable, "-c", "import own; print(own.f(1))"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    assert len(files := list(tmp_path.rglob("*.nb[ic]"))) == 2
+    for file in files:
+        file.unlink()
+        file.touch() if damage == "emptied" else file.mkdir()
+    assert subprocess.check_output(command, cwd=tmp_path) == b"2\n"

@@ -53,7 +53,7 @@ def test_every_layout_gives_the_same_values_by_every_route(tmp_path, layout):
     assert_array_equal(read_window(scene, slice(3, 50), slice(60, 90)), expected[:, 3:50, 60:])
     assert_array_equal(read_pixels(scene, [63, 5, 0], [1, 7, 63]), expected[:, [63, 5, 0], [1, 7, 63]].T)
     assert_array_equal(preview(scene, [4, 0], 22), expected[[4, 0], ::3, ::3])
-    values, (scale, offset, nodata), _ = encoded(scene, [5, 1, 2])
+    values, (scale, offset, nodata), *_ = encoded(scene, [5, 1, 2])
     assert values.dtype == "int16"
     assert_array_equal(values, stored[[5, 1, 2]])
     assert_array_equal([scale, offset, nodata], np.float32([[1e-4] * 3, [0] * 3, [-9999] * 3]))

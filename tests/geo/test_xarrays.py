@@ -24,7 +24,7 @@ def packed(tmp_path_factory):
 
 
 def decoded(scene):
-    values, coding, _ = encoded(scene)
+    values, coding, *_ = encoded(scene)
     values, scale, offset, nodata = (np.moveaxis(np.asarray(part), 0, -1) for part in (values, *coding))
     return np.moveaxis(np.where(values == nodata, np.nan, values.astype("float32") * scale + offset), -1, 0)
 
