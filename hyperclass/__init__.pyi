@@ -16,6 +16,7 @@ from .model.estimators import SRNG as SRNG
 from .model.estimators import ConformalSRNG as ConformalSRNG
 from .model.explanation import explain as explain
 from .model.training import train as train
+from .plot.deliverables import export as export
 from .plot.explorer import explore as explore
 from .plot.report_page import write_report as write_report
 from .scenes.scene import open_scene as open_scene

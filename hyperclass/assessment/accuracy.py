@@ -28,8 +28,10 @@ def assess(
     include_training: bool = False,
     layer: str | None = None,
     crs: Any = None,
+    encoding: str | None = None,
     min_cover: float = 0.5,
     legend: Mapping[int, str] | None = None,
+    reference_legend: Mapping[int, str] | None = None,
 ) -> Assessment:
     """Measure a map's accuracy against reference labels and, from a probability sample, each class's area.
 
@@ -38,7 +40,8 @@ def assess(
     map
         A result, a map's path, or another tool's one-band raster of classes.
     reference
-        Any labels on the map that `train` takes; `field`, `layer`, `crs` and `min_cover` are as there.
+        Any labels on the map that `train` takes; `field`, `layer`, `crs`, `encoding` and `min_cover` are
+        as there.
     sampling
         How the reference points were drawn: "random" over the map, or "stratified" by its classes with
         the rejected pixels as one more stratum. Points from `sample` carry their own design. Without a
@@ -51,6 +54,8 @@ def assess(
         Count those pixels too, which flatters the map.
     legend
         Names for the map's codes, if it has none.
+    reference_legend
+        Names for the reference's numbers, by which they are matched to the map's classes.
 
     Returns
     -------
@@ -65,7 +70,16 @@ def assess(
     if sampling not in (None, "stratified", "random"):
         raise InputError(f"sampling is 'stratified' or 'random', not {sampling!r}.")
     classes = ClassMap(map, aoi, legend)
-    labels = Labels(reference, field=field, layer=layer, crs=crs, min_cover=min_cover, legend=classes.legend)
+    labels = Labels(
+        reference,
+        field=field,
+        layer=layer,
+        crs=crs,
+        encoding=encoding,
+        min_cover=min_cover,
+        legend=classes.legend,
+        names=reference_legend,
+    )
     if labels.spectra is not None:
         raise InputError("The reference data has no coordinates. Give points, polygons or a label raster.")
     design, notes = labels.design, labels.notes
@@ -125,7 +139,7 @@ def _check(counted: Tally, map: ClassMap, notes: Notes) -> None:
         if len(new) == cells["reference"].nunique():
             raise InputError(
                 f"The reference classes ({names}) are none of those of {map.name} ({own}). "
-                "Check the field, or name the map's codes in legend."
+                "Check the field, or name the codes of either in legend or reference_legend."
             )
         notes.warn(f"The map has no class {names}, so it is wrong wherever that lies. It has: {own}.")
     if counted.missed and map.aoi is None:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -19,7 +18,7 @@ from rasterio.features import geometry_mask
 
 from ..core.addresses import paths_among
 from ..core.errors import InputError, listing, warn
-from ..core.limits import MAX_CLASSES
+from ..core.limits import MAX_CLASSES, check_pixel_count
 from ..core.progress import announce
 from ..core.provenance import ATTRIBUTE
 from ..core.results import MapInfo
@@ -28,7 +27,7 @@ from ..geo.grid import Grid, Window
 from ..geo.hectares import Hectares
 from ..labels.class_rasters import ClassRaster
 from ..maps.map_reader import is_map, open_map, part_tags
-from ..maps.rethresholding import model_of
+from ..maps.rethresholding import model_at_hand
 from ..model.calibrated import load_model
 from ..model.locations import TrainedPixels
 
@@ -66,6 +65,7 @@ class ClassMap:
         else:
             self._raster = _open_other(source)
             self.grid = self._raster.grid
+            check_pixel_count(self.grid.shape, self.name)
             names = self._raster.names | dict(legend or {})
             names = self._unnamed(zero_is_class=0 in names or abs(self._raster.nodata) > 0) | names
         self.legend = dict(sorted((names | dict(legend or {})).items()))
@@ -78,8 +78,7 @@ class ClassMap:
     def trained_pixels(self, model: Any) -> TrainedPixels | None:
         """Of the given model or, without one, of the map's own if that can be found."""
         if model is None and self.result is not None:
-            with suppress(InputError):
-                model = model_of(self.result)
+            model = model_at_hand(self.result, None)
         return None if model is None else TrainedPixels(load_model(model).locations, self.grid)
 
     def blocks(

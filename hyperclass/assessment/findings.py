@@ -1,16 +1,19 @@
 """What an assessment found, for a terminal, a notebook, a spreadsheet or a program."""
 
+import csv
+import io
 import json
 import re
 import textwrap
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, fields
 from html import escape
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from ..core.errors import InputError
+from ..core.errors import InputError, printable
 from ..core.files import PathLike, check_output, replacing
 
 _WIDTH = 100
@@ -59,8 +62,10 @@ class Assessment:
         facts["classes"] = self.classes.reset_index().to_dict("records")
         return json.loads(json.dumps(facts), parse_constant=lambda _: None)
 
-    def save(self, path: PathLike) -> Path:
+    def save(self, path: PathLike, *, overwrite: bool = False) -> Path:
         """Write everything to a .json file, or the classes, their totals and confusion to a .csv file.
+
+        It replaces an earlier assessment that is unchanged, and with `overwrite` any other file.
 
         Returns the file's path.
 
@@ -71,10 +76,10 @@ class Assessment:
         suffix = Path(path).suffix.lower()
         if suffix not in (".csv", ".json"):
             raise InputError(f"An assessment is saved as .csv or .json, but {path} is neither.")
-        path = check_output(path, self.inputs)
+        path = check_output(path, self.inputs, is_assessment, overwrite)
         with replacing(path) as partial:
             if suffix == ".json":
-                partial.write_text(json.dumps(self.to_dict(), indent=1, ensure_ascii=False), "utf-8")
+                partial.write_text(_as_json(self.to_dict()), "utf-8")
             else:  # the byte-order mark makes Excel read accents
                 self._sheet().to_csv(partial, encoding="utf-8-sig", float_format="%.10g")
         return path
@@ -82,7 +87,7 @@ class Assessment:
     def __str__(self) -> str:
         tables = [f"{title}\n{table.to_string()}" for title, table in self._tables().items()]
         notes = "\n".join(textwrap.fill(note, _WIDTH, subsequent_indent="  ") for note in self.notes)
-        return "\n\n".join(filter(None, ["\n".join(self._headlines()), *tables, notes]))
+        return printable("\n\n".join(filter(None, ["\n".join(self._headlines()), *tables, notes])))
 
     __repr__ = __str__
 
@@ -143,6 +148,25 @@ class Assessment:
                 key: getattr(self, key) for key in (name, f"{name}_margin")[: 1 + bool(self.sampling)]
             }
         return pd.concat([sheet, pd.DataFrame([overall], [""])]).rename_axis("code")
+
+
+def is_assessment(path: Path) -> bool:
+    """These formats have no place for a checksum, so they must have our form, and no row or column more."""
+    with suppress(ValueError, LookupError, TypeError):
+        text = path.read_text("utf-8")
+        if path.suffix.lower() == ".json":
+            keys = {part.name for part in fields(Assessment)} - {"inputs"}
+            return set(facts := json.loads(text)) == keys and _as_json(facts) == text
+        header, *rows, total = csv.reader(io.StringIO(text))
+        ours = r"\ufeffcode|name|pixels(_mapped_as_.*)?|(\w+_(accuracy|ha|px)|f1)(_kept)?(_margin)?"
+        codes = [name.rpartition("_")[2] for name in header if name.startswith("pixels_mapped_as_")]
+        whole = [row[0] for row in rows] == codes and {len(row) for row in rows} == {len(header)}
+        return whole and total[:2] == ["", "all classes"] and all(re.fullmatch(ours, name) for name in header)
+    return False
+
+
+def _as_json(facts: dict[str, Any]) -> str:
+    return json.dumps(facts, indent=1, ensure_ascii=False)
 
 
 def amount(area: float) -> str:

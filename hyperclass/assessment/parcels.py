@@ -1,6 +1,9 @@
 """What the map says of each field or district."""
 
+import re
+from functools import partial
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import geopandas as gpd
@@ -12,16 +15,24 @@ from ..core.addresses import paths_among
 from ..core.errors import InputError, listing, warn
 from ..core.files import PathLike
 from ..geo.coverage import polygon_runs
-from ..geo.geopackage import check_geopackage, layers_of, write_geopackage
+from ..geo.geopackage import check_geopackage, is_untouched, layers_of, write_geopackage
 from ..geo.grid import Window
 from ..geo.vectors import read_shapes
 from .class_map import ClassMap
 
 _LAYER = "parcel_summary"
+_OUTLINE = 500_000  # pixels of outline at a time
 
 
 def summarise_parcels(
-    map: Any, parcels: Any, path: PathLike | None = None, *, layer: str | None = None, crs: Any = None
+    map: Any,
+    parcels: Any,
+    path: PathLike | None = None,
+    *,
+    layer: str | None = None,
+    crs: Any = None,
+    encoding: str | None = None,
+    overwrite: bool = False,
 ) -> gpd.GeoDataFrame:
     """Give each polygon its majority class, class areas and rejected share, and write them to `path`.
 
@@ -31,17 +42,19 @@ def summarise_parcels(
     The new columns are `majority` and `majority_code` (empty if no pixel was kept), `majority_share` and
     `rejected_share` (of the mapped part), `area_ha`, `unmapped_ha`, `rejected_ha`, and `ha_<class>`.
 
+    `layer`, `crs` and `encoding` are as in `train`. An earlier summary that has been changed, or any other
+    file, is replaced only with `overwrite`.
+
     Returns a GeoDataFrame with a row for each polygon.
 
     >>> hc.summarise_parcels(result, "data/north_carolina/polygons.gpkg")["majority"].shape
     (34,)
     """
     classes = ClassMap(map)
+    table, shapes = read_shapes(parcels, classes.grid, layer=layer, crs=crs, encoding=encoding)
     if path is not None:
-        path = check_geopackage(path, [*classes.files, *paths_among(parcels)])
-        if others := set(layers_of(path)) - {_LAYER}:
-            raise InputError(f"{path} holds other layers ({listing(sorted(others))}). Choose another name.")
-    table, shapes = read_shapes(parcels, classes.grid, layer=layer, crs=crs)
+        inputs = [*classes.files, *paths_among(parcels)]
+        path = check_geopackage(path, inputs, partial(_is_summary, table), overwrite)
     if not (shapely.area(shapes) > 0).any():
         raise InputError("The parcels are points or lines. Give polygons.")
     areas = _areas(classes, shapes)
@@ -74,8 +87,19 @@ def summarise_parcels(
     return table
 
 
+def _is_summary(parcels: pd.DataFrame, path: Path) -> bool:
+    if (untouched := is_untouched(path)) is False or list(layers := layers_of(path)) != [_LAYER]:
+        return False
+    # Without a checksum, at least no column may be lost.
+    ours = r"majority(_code|_share)?|rejected_share|(area|unmapped|rejected)_(ha|px)|(ha|px)_.*|.*_input"
+    return untouched or all(name in parcels or re.fullmatch(ours, name) for name in layers[_LAYER])
+
+
 def _areas(map: ClassMap, shapes: np.ndarray) -> np.ndarray:
-    """Each shape's area in each class, then rejected, then without data."""
+    """Each shape's area in each class, then rejected, then without data.
+
+    Running sums along the rows make the cost follow the outlines, however much the shapes overlap.
+    """
     tree, areas = shapely.STRtree(shapes), np.zeros((len(shapes), len(map.codes) + 2))
 
     def near(window: Window) -> np.ndarray:
@@ -84,12 +108,15 @@ def _areas(map: ClassMap, shapes: np.ndarray) -> np.ndarray:
 
     for block in map.blocks("Summarising parcels", lambda window: len(near(window)) > 0):
         index, (rows, cols) = near(block.window), block.window
-        here = gpd.GeoSeries(shapes[index]).translate(-cols.start, -rows.start).to_numpy()
-        height, width = block.classes.shape
-        shape, row, col, cover = polygon_runs(here, height, width).pixels((slice(0, height), slice(0, width)))
-        shape, at = index[shape], (row, col)
-        column = np.where(block.rejected[at], -2, block.classes[at]) % areas.shape[1]
-        np.add.at(areas.ravel(), shape * areas.shape[1] + column, cover * block.area[at])
+        columns = np.where(block.rejected, -2, block.classes)
+        outlines = np.cumsum(shapely.length(shapes[index]).clip(max=_OUTLINE / 10)) // _OUTLINE
+        for some in np.split(index, np.flatnonzero(np.diff(outlines)) + 1):
+            here = gpd.GeoSeries(shapes[some]).translate(-cols.start, -rows.start).to_numpy()
+            runs, sums = polygon_runs(here, *columns.shape), np.zeros(np.add(columns.shape, (0, 1)))
+            for column in pd.unique(columns.ravel()):
+                np.cumsum(block.area * (columns == column), axis=1, out=sums[:, 1:])
+                covered = runs.cover * (sums[runs.row, runs.stop] - sums[runs.row, runs.start])
+                areas[some, column] += np.bincount(runs.shape, covered, len(some))
     return areas
 
 

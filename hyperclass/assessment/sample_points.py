@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..core.errors import InputError
 from ..core.files import PathLike
-from ..geo.geopackage import check_geopackage, layers_of, write_geopackage
+from ..geo.geopackage import check_geopackage, is_untouched, layers_of, write_geopackage
 from ..geo.vectors import LEGEND_TAG
 from .class_map import ClassMap
 from .suggestions import suggested_points
@@ -101,7 +101,13 @@ def _layer(path: Path) -> str:
 
 def _refuse_to_lose(path: Path) -> None:
     """Only points that nobody has touched may be replaced."""
+    changed = path.exists() and is_untouched(path) is False
     for name, table in layers_of(path).items():
         drawn = table.columns.str.fullmatch(r"design|stratum(_ha|_px)?|reason|map_class")
-        if name != _layer(path) or "design" not in table or table.loc[:, ~drawn].notna().any(axis=None):
+        if (
+            changed
+            or name != _layer(path)
+            or "design" not in table
+            or table.loc[:, ~drawn].notna().any(axis=None)
+        ):
             raise InputError(f"{path} holds labels or other work, which would be lost. Choose another name.")

@@ -1,9 +1,12 @@
 """The `hyperclass` command: arguments, progress and messages."""
 
 import gc
+import os
 
 from . import map_commands, check_commands  # noqa: F401  # isort: skip  (--help lists them in this order)
+from ..geo.paths import remove_unpacked
 from .app import app
+from .console import INTERRUPTED
 
 
 def main() -> None:
@@ -11,5 +14,11 @@ def main() -> None:
     gc.set_threshold(50_000)
     try:
         app(prog_name="hyperclass")
+    except SystemExit as stop:
+        if stop.code != INTERRUPTED:
+            raise
+        # Python would wait for threads that are still fitting or reading. Our own files are cleaned up.
+        remove_unpacked()
+        os._exit(INTERRUPTED)
     finally:
         gc.freeze()

@@ -26,17 +26,26 @@ def assess(
     aoi: options.Aoi = None,
     model: options.ModelFile = None,
     include_training: Annotated[bool, flag("--include-training", "Count the training pixels too.")] = False,
+    legend: Annotated[
+        list[str] | None, option("Names of the map's codes, if it has none.", "CODE=NAME")
+    ] = None,
+    reference_legend: Annotated[
+        list[str] | None, option("Names of the reference's numbers.", "CODE=NAME")
+    ] = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Measure a map's accuracy and the area of each class."""
-    from ..assessment import accuracy
+    from ..assessment import accuracy, findings
 
     for path in exports or []:
-        check_output(path, [source, reference])
+        check_output(path, [source, reference], findings.is_assessment, overwrite)
     settings = given(sampling=sampling, aoi=aoi, model=model, include_training=include_training)
+    settings["legend"] = options.names_by_code(legend, "--legend")
+    settings["reference_legend"] = options.names_by_code(reference_legend, "--reference-legend")
     found = accuracy.assess(source, reference, **settings, **labelling, **vector)
     print(found)
     for path in exports or []:
-        print(f"Written: {found.save(path)}")
+        print(f"Written: {found.save(path, overwrite=overwrite)}")
 
 
 @command("sample")
@@ -50,7 +59,7 @@ def sample(
     size: Annotated[int | None, option("Number of points.", "N")] = None,
     standard_error: Annotated[float | None, option("Of overall accuracy; sets the size (0.02).", "X")] = None,
     aoi: options.Aoi = None,
-    scene: Annotated[list[str] | None, option("The map's scene, if it has moved.", "FILE", "--scene")] = None,
+    scene: options.SceneFiles = None,
     model: options.ModelFile = None,
     seed: options.Seed = None,
 ) -> None:
@@ -73,11 +82,12 @@ def parcels(
     path: Annotated[Path, output("The polygons with their new columns.", "SUMMARY.gpkg")],
     *,
     vector: options.Vector,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Give each polygon its majority class and class areas."""
     from ..assessment.parcels import summarise_parcels
 
-    table = summarise_parcels(source, shapes, path, **vector)
+    table = summarise_parcels(source, shapes, path, overwrite=overwrite, **vector)
     print(f"{len(table):,} parcels are in {path}.")
 
 

@@ -5,13 +5,13 @@ import signal
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import typer
 
 from ..core import progress
-from ..core.errors import InputError, InputWarning
+from ..core.errors import InputError, InputWarning, printable
 
 FAILURES = (InputError, OSError, MemoryError)
 INTERRUPTED = 130
@@ -25,7 +25,9 @@ def command_console() -> Iterator[None]:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace", line_buffering=True)  # class names, in any locale
     # Being told to stop unwinds like Ctrl-C, which removes unfinished files.
-    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    heeded = [stop for stop in stops if signal.getsignal(stop) != signal.SIG_IGN]  # unlike under nohup
+    handlers = {stop: signal.signal(stop, signal.default_int_handler) for stop in heeded}
     try:
         with _plain_warnings(), _bars() if sys.stderr.isatty() else _step_names():
             yield
@@ -35,10 +37,12 @@ def command_console() -> Iterator[None]:
         complain(error)
         raise typer.Exit(1) from None
     except KeyboardInterrupt:
-        print("Interrupted. Unfinished files were not written.", file=sys.stderr)
+        with suppress(OSError):  # the terminal may be gone
+            print("Interrupted. Unfinished files were not written.", file=sys.stderr)
         raise typer.Exit(INTERRUPTED) from None
     finally:
-        signal.signal(signal.SIGTERM, handler)
+        for stop, handler in handlers.items():
+            signal.signal(stop, handler)
 
 
 def complain(error: BaseException, subject: str = "") -> None:
@@ -47,7 +51,7 @@ def complain(error: BaseException, subject: str = "") -> None:
         message = f"{error.filename}: {error.strerror}."
     elif isinstance(error, MemoryError):
         message = f"Out of memory. {error}"
-    print(f"Error: {subject}{message}", file=sys.stderr)
+    print(printable(f"Error: {subject}{message}"), file=sys.stderr)
 
 
 @contextmanager
@@ -57,7 +61,7 @@ def _plain_warnings() -> Iterator[None]:
     def show(message: Warning | str, *_: Any, **__: Any) -> None:
         if str(message) not in warned:
             warned.add(str(message))
-            print(f"Warning: {message}", file=sys.stderr)
+            print(printable(f"Warning: {message}"), file=sys.stderr)
 
     with warnings.catch_warnings(action="always", category=InputWarning):
         warnings.showwarning = show

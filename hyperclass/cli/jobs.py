@@ -20,14 +20,17 @@ from ..core.errors import InputError, warn
 from ..core.files import PathLike, check_output, replacing, together
 from ..core.progress import announce
 from ..core.results import MapInfo
+from ..geo.grid import Grid
 from ..maps.map_names import map_paths
 from ..maps.map_reader import is_map, open_map
 from ..maps.map_writer import Written, is_written, write
+from ..maps.ownership import check_layout
 from ..maps.side_files import Layout, style_of
 from ..model.calibrated import Model, load_model
 from ..model.classification import classify
 from ..model.model_file import is_model_file
-from ..scenes.description import filled_share
+from ..model.scene_match import bands_used
+from ..scenes.description import filled_share, understood
 from ..scenes.previews import colour_bands
 from ..scenes.scene import open_scene, provenance_of
 from ..scenes.sources import split_sources
@@ -39,6 +42,7 @@ Keywords = dict[str, Any]
 class Outcome:
     written: Written
     info: MapInfo
+    understood: dict[str, str]  # of the scene
     filled: float | None = None  # the share of a stack of dates
 
 
@@ -62,42 +66,59 @@ def map_scene(
     from ..plot.comparison import compare
 
     layout = Layout.checked(path)
-    model_path, picture, page_path = extras = [
-        layout.map.with_suffix(end) for end in (".model", ".png", ".html")
+    scene, overwrite = open_scene(sources, **opening), writing.get("overwrite", False)
+    unwanted = [
+        layout.map,
+        layout.rgb_link,
+        *[layout.p_values] * (not p_values),
+        *[layout.report] * (not report),
     ]
-    scene = open_scene(sources, **opening)
-    for output in (layout.map, *layout.paths, *extras):
-        check_output(output, _inputs([scene], labels, training))
+    outputs = [file for file in layout.paths if file not in unwanted]
+    check_layout(layout, outputs, _inputs([scene], labels, training), overwrite)
     colour_bands(scene, writing.get("rgb"))  # a wrong band is better refused before training
 
     model = train(scene, labels, **training)
     with together(layout.map) as batch:
-        model.save(model_path)
+        model.save(layout.model, overwrite=overwrite)
         result = classify(scene, model, p_values=p_values, **thresholds)
         written = write(result, layout.map, scene=scene, classes=True, composite=True, **writing)
         announce("Drawing", 0, 1)
-        saved = open_map(batch.staged[layout.map])
+        saved = open_map(batch.staged[layout.map]).assign_coords(Grid.of(scene).coords())
         figure = compare(scene, saved, figure=Figure())
-        with replacing(picture) as partial:
+        with replacing(layout.picture, sealed=True) as partial:
             figure.savefig(partial, format="png")
         if report:
             report_page.write_report(
-                saved, page_path, scene=scene, model=model, figure=figure, written=written
+                saved,
+                layout.report,
+                scene=scene,
+                model=model,
+                figure=figure,
+                written=written,
+                overwrite=overwrite,
             )
         announce("Drawing", 1, 1)
-    files = written.files + [file for file in extras if file in batch.staged]
-    return model, _outcome(result, replace(written, files=files), scene)
+    files = written.files + [
+        file for file in (layout.model, layout.picture, layout.report) if file in batch.staged
+    ]
+    return model, _outcome(result, replace(written, files=files), scene, model)
 
 
 def train_model(
-    sources: Sequence[Any], labels: Sequence[str], path: Path, *, opening: Keywords, training: Keywords
+    sources: Sequence[Any],
+    labels: Sequence[str],
+    path: Path,
+    *,
+    opening: Keywords,
+    training: Keywords,
+    overwrite: bool,
 ) -> Model:
     from ..model.training import train
 
     opened = [open_scene(source, **opening) for source in sources]
-    path = check_output(path, _inputs(opened, labels, training))
+    path = check_output(path, _inputs(opened, labels, training), is_model_file, overwrite)
     model = train(opened if len(opened) > 1 else opened[0], labels, **training)
-    model.save(path)
+    model.save(path, overwrite=overwrite)
     return model
 
 
@@ -135,7 +156,7 @@ def classify_scene(
     result = classify(scene, model, p_values=p_values, **thresholds)
     if skip_finished and is_written(result, path, **writing):
         return None
-    return _outcome(result, write(result, path, scene=scene, **writing), scene)
+    return _outcome(result, write(result, path, scene=scene, **writing), scene, model)
 
 
 def rethreshold_map(
@@ -186,12 +207,14 @@ def working_on(scheduler: str | None) -> Iterator[None]:
         yield
 
 
-def _outcome(result: xr.Dataset, written: Written, scene: xr.DataArray | None = None) -> Outcome:
-    path = written.files[1]
-    for picture in (path.with_suffix(".png"), path.with_suffix(".html")):
-        if picture.exists() and picture not in written.files:
-            warn(f"{picture} was not renewed, so it does not show this map.")
-    return Outcome(written, MapInfo.of(result), None if scene is None else filled_share(scene))
+def _outcome(
+    result: xr.Dataset, written: Written, scene: xr.DataArray | None = None, model: Model | None = None
+) -> Outcome:
+    if scene is None:
+        return Outcome(written, MapInfo.of(result), {})
+    return Outcome(
+        written, MapInfo.of(result), understood(scene, bands_used(scene, model)), filled_share(scene)
+    )
 
 
 def _inputs(opened: Sequence[xr.DataArray], labels: Sequence[str], training: Keywords) -> list[PathLike]:

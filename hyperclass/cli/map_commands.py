@@ -61,6 +61,7 @@ def train(
     opening: options.Scene,
     training: options.Training,
     colouring: options.Colouring,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Train and calibrate a model on one scene or several."""
     from . import jobs, summary
@@ -72,6 +73,7 @@ def train(
             path,
             opening=opening,
             training=labelling | vector | training | colouring,
+            overwrite=overwrite,
         )
     print(summary.of_model(model, path))
 
@@ -139,3 +141,18 @@ def rethreshold(
     with jobs.working_on(None):
         outcome = jobs.rethreshold_map(source, path, model=model, thresholds=thresholds, writing=writing)
     print(summary.of_map(outcome))
+
+
+@command("export")
+def export(
+    source: Map,
+    path: Annotated[Path, output("What to send on.", "FILE.zip")],
+    *,
+    scene: options.SceneFiles = None,
+    model: options.ModelFile = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Pack a map for somebody else, without its model."""
+    from ..plot import deliverables
+
+    print(f"Written: {deliverables.export(source, path, scene=scene, model=model, overwrite=overwrite)}")

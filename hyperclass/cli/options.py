@@ -31,6 +31,8 @@ def flag(name: str, help: str) -> Any:
 Scenes = Annotated[list[str], argument("SCENE", "Files, products, URLs or globs.")]
 Map = Annotated[Path, argument("MAP", "A map's GeoTIFF.")]
 Aoi = Annotated[str | None, option("Area of interest: polygons, or west,south,east,north.", "AREA")]
+Overwrite = Annotated[bool, flag("--overwrite", "Also replace files that are yours, or that you changed.")]
+SceneFiles = Annotated[list[str] | None, option("The map's scene, if it has moved.", "FILE", "--scene")]
 Seed = Annotated[int | None, option("Seed of the random numbers (0).", "N")]
 
 
@@ -45,6 +47,7 @@ def scene_options(
     offset: Annotated[str | None, option("Like the scale, one number or one for each band.", "X")] = None,
     nodata: Annotated[float | None, option("Stored value that means no data.", "X")] = None,
     wavelengths: Annotated[str | None, option("Centre of each band in nm.", "LIST")] = None,
+    units: Annotated[str | None, option("What the values are, such as reflectance.", "TEXT")] = None,
     stack: Annotated[bool, flag("--stack", "The scenes are dates of one place: join them.")] = False,
     dates: Annotated[str | None, option("Stack under these dates: 2024-04-01,2024-06-30.", "LIST")] = None,
 ) -> Keywords:
@@ -57,6 +60,7 @@ def scene_options(
         offset=offset,
         nodata=nodata,
         wavelengths=wavelengths,
+        units=units,
         dates=dates or stack or None,
     )
 
@@ -66,8 +70,11 @@ def vector_options(
     crs: Annotated[
         str | None, option("CRS of a file that states none, such as EPSG:32633.", "CRS", "--crs")
     ] = None,
+    encoding: Annotated[
+        str | None, option("Of a Shapefile or table, such as utf-8 or cp1250.", "NAME")
+    ] = None,
 ) -> Keywords:
-    return given(layer=layer, crs=crs)
+    return given(layer=layer, crs=crs, encoding=encoding)
 
 
 def label_options(
@@ -132,8 +139,9 @@ def colour_options(
 def output_options(
     rgb: Annotated[str | None, option("Three bands to show as red, green and blue.", "LIST")] = None,
     cog: Annotated[bool, flag("--cog", "Write cloud-optimised GeoTIFFs.")] = False,
+    overwrite: Overwrite = False,
 ) -> Keywords:
-    return given(rgb=rgb, cog=cog or None)
+    return given(rgb=rgb, cog=cog or None, overwrite=overwrite or None)
 
 
 Scene = Annotated[Keywords, scene_options]
@@ -191,6 +199,13 @@ def _pairs(texts: list[str], name: str) -> dict[str, str]:
         if re.sub(pair, "", text):
             raise BadParameter(f"{text!r} is not of the form CLASS=VALUE,CLASS=VALUE.", param_hint=name)
     return {key.strip(): value for text in texts for key, value in re.findall(pair, text)}
+
+
+def names_by_code(texts: list[str] | None, name: str) -> dict[int, str] | None:
+    try:
+        return {int(code): text.strip() for code, text in _pairs(texts, name).items()} if texts else None
+    except ValueError:
+        raise BadParameter("Write it as CODE=NAME,CODE=NAME.", param_hint=name) from None
 
 
 def _target(texts: list[str] | None, name: str) -> float | dict[str, float] | None:

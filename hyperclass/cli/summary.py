@@ -6,7 +6,7 @@ from pathlib import Path
 
 import xarray as xr
 
-from ..core.errors import listing
+from ..core.errors import listing, printable
 from ..core.provenance import Provenance
 from ..core.results import MapInfo
 from ..model.calibrated import Model
@@ -39,6 +39,7 @@ def of_map(outcome: Outcome, model: Model | None = None) -> str:
     if outcome.filled is not None:
         lines["Filled"] = f"about {outcome.filled:.0%} of the stack's values, along time"
     lines |= _accuracy(model) if model else {}
+    lines |= _understood((model.report.understood if model else {}) | outcome.understood)
     lines["Written"] = _wrapped(", ".join(file.name for file in others))
     notes = [*_verdict(outcome), *(model.report.notes if model else [])]
     return "\n".join([f"Open {layers} in QGIS.\n", _table(lines), *_notes(notes)])
@@ -48,6 +49,7 @@ def of_model(model: Model, path: Path) -> str:
     lines = {
         "Classes": _wrapped(listing(model.legend.values(), 30)),
         **_accuracy(model),
+        **_understood(model.report.understood),
         "Written": str(path),
     }
     return "\n".join([_table(lines), *_notes(model.report.notes)])
@@ -85,7 +87,8 @@ def _map_facts(result: xr.Dataset) -> str:
 def _table(lines: Mapping[str, str]) -> str:
     width = max(map(len, lines)) + 2
     return "\n".join(
-        heading.ljust(width) + text.replace("\n", "\n" + " " * width) for heading, text in lines.items()
+        heading.ljust(width) + printable(text).replace("\n", "\n" + " " * width)
+        for heading, text in lines.items()
     )
 
 
@@ -95,6 +98,10 @@ def _accuracy(model: Model) -> dict[str, str]:
         f"{report.accuracy:.1%} held-out accuracy, {report.mean_class_accuracy:.1%} as a mean over classes"
     )
     return {"Accuracy": f"{figures}\n{_wrapped(report.split)}"}
+
+
+def _understood(facts: Mapping[str, str]) -> dict[str, str]:
+    return {heading: _wrapped(text) for heading, text in facts.items()}
 
 
 def _thresholds(info: MapInfo) -> str:
@@ -124,7 +131,8 @@ def _verdict(outcome: Outcome) -> list[str]:
 
 
 def _notes(notes: list[str]) -> list[str]:
-    return [f"\nNote: {note}" for note in notes if note not in warned]
+    fresh = [note for note in map(printable, notes) if not any(text.startswith(note) for text in warned)]
+    return [f"\nNote: {note}" for note in fresh]
 
 
 def _wrapped(text: str) -> str:

@@ -47,7 +47,7 @@ class Bands(tuple[Band, ...]):
         def column(name: str) -> list:
             if name not in scene.coords:
                 return [None] * scene.sizes["band"]
-            return [None if value != value else value for value in scene[name].values.tolist()]
+            return [None if value != value or value == "" else value for value in scene[name].values.tolist()]
 
         return cls(map(Band, *map(column, ("band", "wavelength", "fwhm", "date"))))
 
@@ -58,7 +58,7 @@ class Bands(tuple[Band, ...]):
             if not np.isnan(values := self.column(name)).all():
                 coords[name] = ("band", values, {"units": "nm"})
         if self.dates:
-            coords["date"] = ("band", [band.date for band in self])
+            coords["date"] = ("band", [band.date or "" for band in self])
         return coords
 
     def column(self, name: str) -> np.ndarray:

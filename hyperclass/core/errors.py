@@ -36,7 +36,12 @@ class Notes(list[str]):
 
 
 def printable(text: str) -> str:
-    """Names come from files, and a terminal would obey any escape code in them."""
+    """Without the escape codes that a terminal would obey, and without any URL's password or token.
+
+    Messages quote names from the user's files, and what other libraries said.
+    """
+    text = re.sub(r"(://?)[^/\s]+@", r"\1", text)
+    text = re.sub(r"(?<=\w)\?[\w%.-]+=[^\s'\"]*[^\s'\".,:]", "", text)
     return re.sub(
         r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", "\N{REPLACEMENT CHARACTER}", text
     )

@@ -1,4 +1,4 @@
-"""Sizes past which input is refused at once. Each is well above real use."""
+"""Sizes past which input is refused at once, each well above real use, and the size of a piece of work."""
 
 from .errors import InputError
 
@@ -8,7 +8,9 @@ MAX_CLASS_CODE = 2**24  # the largest whole number that a float32 map holds exac
 MAX_CONTEXT = 101
 MAX_MODEL_BYTES = 2**30
 MAX_PIXELS, MAX_SIDE = 2 * 10**11, 10**7  # the United States at 10 m are 10**11 pixels
+
 BLOCK_BYTES = 2**24
+TILE = 256  # pixels on a side of the tiles that maps are written in
 
 
 def check_band_count(count: int, name: str) -> None:
@@ -25,5 +27,5 @@ def check_pixel_count(shape: tuple[int, int], name: str) -> None:
 
 
 def square_side(layers: int) -> int:
-    """The side, a power of two, of the largest block of this many float32 layers that is worked on at once."""
+    """The side, a power of two, of the largest block of this many float32 layers to work on at once."""
     return 1 << min(10, ((BLOCK_BYTES // (4 * layers)).bit_length() - 1) // 2)

@@ -66,9 +66,13 @@ class Provenance:
         return replace(self, files=list(dict.fromkeys(files)), paths=paths, options=options)
 
     def narrowed(self, options: dict[str, Any]) -> Self:
-        """After more options were applied to the open scene. One call cannot apply an option twice."""
-        repeated = options.keys() & self.options.keys()
-        return self.opened_with([] if repeated else self.paths, self.options | options)
+        """After more options were applied to the open scene, if one call can do the same."""
+        twice = options.keys() & self.options.keys() & NARROWING_OPTIONS
+        by_band = any(
+            np.ndim(options.get(name, 0)) or "," in str(options.get(name))
+            for name in ("scale", "offset", "wavelengths")
+        )
+        return self.opened_with([] if twice or by_band else self.paths, self.options | options)
 
 
 class _Carrier(str):

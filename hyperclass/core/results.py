@@ -1,5 +1,6 @@
 """What a result is: four layers on a grid, and the facts that travel with them."""
 
+import hashlib
 import json
 import re
 from collections.abc import Callable
@@ -102,6 +103,12 @@ class MapInfo:
     def to_json(self) -> str:
         facts = vars(self._with_paths(without_secrets))
         return json.dumps({"format": FORMAT_VERSION, **facts}, default=vars, separators=(",", ":"))
+
+    @property
+    def signature(self) -> str:
+        """Changes with anything that a report of the map shows, wherever its files lie."""
+        shown = self._with_paths(lambda path: Path(path).name)
+        return hashlib.sha256(replace(shown, model=None).to_json().encode()).hexdigest()[:16]
 
     def moved(self, old: Path, new: Path) -> Self:
         """With paths relative to the folder `new`, where they were relative to `old`."""

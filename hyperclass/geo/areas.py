@@ -10,7 +10,7 @@ import shapely
 
 from ..core.errors import InputError, listing
 from .grid import Grid
-from .reprojection import parse_crs, repair, to_pixels
+from .reprojection import NEAR_180, parse_crs, repair, to_pixels
 
 
 def area_shapes(area: Any, grid: Grid) -> np.ndarray:
@@ -19,7 +19,7 @@ def area_shapes(area: Any, grid: Grid) -> np.ndarray:
     if found := _box(area):
         edges, crs = found
         box = shapely.box(*edges)
-        degrees = own and np.all(np.abs(edges) <= [180, 90, 180, 90])
+        degrees = own and np.all(np.abs(edges) <= [360, 90, 360, 90])
         if crs is None and degrees and not box.intersects(shapely.box(*grid.bounds)):
             crs = "EPSG:4326"
         shapes = to_pixels(np.array([box]), own if crs is None else parse_crs(crs), grid, "The box")
@@ -44,6 +44,7 @@ def _box(aoi: Any) -> tuple[list[float], Any] | None:
         return None
     try:
         west, south, east, north = map(float, aoi[:4])
+        east += 360 * (180 >= west > NEAR_180 and -180 <= east < -NEAR_180)  # across 180, as STAC writes it
         valid = west < east and south < north and len(aoi) <= 5
     except (TypeError, ValueError):
         valid = False

@@ -26,7 +26,7 @@ class Encoding:
             self.dated = Bands(cube.bands[index] for index in needed)
             self.wanted = [needed.index(index) for index in wanted]
         channels = [cube.channels[index] for index in needed]
-        self.stored_bands = [layer.index for layer in (*channels, *cube.quality)]
+        self.stored_bands = [channel.index for channel in channels] + [band.index for band in cube.quality]
         self.masks, self.quality, self.collar = cube.masks + cube.clouds, cube.quality, cube.collar
         self.hides = bool(self.masks or self.quality) or self.collar is not None
         table = np.array([(channel.scale, channel.offset, channel.nodata) for channel in channels], float).T

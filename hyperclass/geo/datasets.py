@@ -1,5 +1,6 @@
 """The one place where GDAL opens a raster. Its settings last only while our own work runs."""
 
+import logging
 import os
 import re
 import threading
@@ -14,10 +15,12 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 
 from ..core.addresses import is_url
-from ..core.errors import InputError
+from ..core.errors import InputError, printable
 from ..core.files import PathLike
 from . import envi, paths
+from .control import control_of
 from .grid import Grid
+from .remote import REMOTE_SETTINGS
 
 # By default GDAL fills a twentieth of the machine's memory with blocks that are never read again.
 CACHE_BYTES = 32 * 2**20
@@ -30,11 +33,8 @@ SETTINGS = {
 }
 
 
-REMOTE_SETTINGS = {"GDAL_DISABLE_READDIR_ON_OPEN": True, "GDAL_HTTP_MAX_RETRY": 3, "GDAL_HTTP_RETRY_DELAY": 1}
-
-
 class _ProcessSettings:
-    """GDAL's cache size and Python's warning filters belong to the whole process, not to a thread.
+    """GDAL's cache size, and the filters of warnings and logs, belong to the whole process, not to a thread.
 
     So the first thread that enters changes them, and the last one that leaves puts them back.
     """
@@ -54,6 +54,9 @@ class _ProcessSettings:
             )
             filters.insert(0, quiet)
             self._undo.callback(lambda: filters.remove(quiet) if quiet in filters else None)
+            for logger in map(logging.getLogger, ("rasterio._env", "rasterio._err", "tifffile")):
+                logger.addFilter(_fit_to_log)
+                self._undo.callback(logger.removeFilter, _fit_to_log)
             if "GDAL_CACHEMAX" not in os.environ:
                 self._undo.callback(set_gdal_config, "GDAL_CACHEMAX", get_gdal_config("GDAL_CACHEMAX"))
                 set_gdal_config("GDAL_CACHEMAX", CACHE_BYTES)
@@ -63,6 +66,12 @@ class _ProcessSettings:
             self._inside -= 1
             if not self._inside:
                 self._undo.close()
+
+
+def _fit_to_log(record: logging.LogRecord) -> bool:
+    """GDAL logs URLs with their tokens, and tifffile complains of a no-data tag that we do not use."""
+    record.msg, record.args = printable(record.getMessage()), ()
+    return "GDAL_NODATA" not in record.msg
 
 
 _process_settings = _ProcessSettings()
@@ -85,17 +94,19 @@ def open_dataset(path: str, advice: str = "", **options: Any) -> DatasetReader:
         return rasterio.open(path, **options)
     except RasterioError as error:
         cause = str(error).replace(path, paths.name(path)).rstrip(". ")
-        usual = "Check the address." if is_url(path) else f"Is it a raster? {paths.REDOWNLOAD}"
+        usual = f"Is it a raster? {paths.REDOWNLOAD}"
         raise InputError(f"Cannot open {paths.shown(path)}: {cause}. {advice or usual}") from error
 
 
 @contextmanager
-def opened(path: PathLike, advice: str = "", **options: Any) -> Iterator[DatasetReader]:
+def opened(
+    path: PathLike, advice: str = "", settings: dict[str, Any] | None = None, **options: Any
+) -> Iterator[DatasetReader]:
     """Either file of an ENVI pair will do."""
     path = envi.data_file(os.fspath(path))
-    with environment(path), open_dataset(path, advice, **options) as dataset:
+    with environment(path, **settings or {}), open_dataset(path, advice, **options) as dataset:
         yield dataset
 
 
 def grid_of(dataset: DatasetReader) -> Grid:
-    return Grid(dataset.height, dataset.width, dataset.transform, dataset.crs)
+    return Grid(dataset.height, dataset.width, dataset.transform, dataset.crs, control_of(dataset))

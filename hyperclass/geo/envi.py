@@ -27,13 +27,20 @@ class EnviHeader(dict[str, str]):
         return cls({"_".join(key.lower().split()): (braced or bare).strip() for key, braced, bare in entries})
 
     def number(self, key: str, default: float = np.nan) -> float:
-        return next(iter(number_list(self.get(key, ""))), default)
+        """As GDAL reads one: whatever follows it is passed over."""
+        found = re.match(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", self.get(key, ""), re.IGNORECASE)
+        return float(found[0]) if found else default
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the values follow one another, with no bytes between lines or bands."""
+        return not any(any(number_list(self.get(f"{kind}_frame_offsets", ""))) for kind in ("major", "minor"))
 
     def reader(self, path: str) -> BinaryReader:
         """Of the data file at `path`, whose size it checks."""
-        axes = AXES[self.get("interleave", "bsq").lower()[:3]]
+        axes = AXES.get(self.get("interleave", "").lower()[:3], AXES["bsq"])
         sizes = {"b": self.number("bands", 1), "y": self.number("lines"), "x": self.number("samples")}
-        dtype = np.dtype("<>"[self.number("byte_order", 0) == 1] + TYPES[int(self.number("data_type"))])
+        dtype = np.dtype("<>"[self.number("byte_order", 0) != 0] + TYPES[int(self.number("data_type"))])
         offset = int(self.number("header_offset", 0))
         return BinaryReader(path, [int(sizes[axis]) for axis in axes], axes, dtype, offset)
 

@@ -14,7 +14,9 @@ def fill_gaps(values: np.ndarray, bands: Bands) -> np.ndarray:
     """
     days = _days(bands.dates)
     series = defaultdict(list)
-    for index in sorted(range(len(bands)), key=lambda index: days[bands[index].date]):
+    for index in sorted(
+        (i for i, band in enumerate(bands) if band.date), key=lambda index: days[bands[index].date]
+    ):
         series[bands[index].undated.label].append(index)
 
     planes = values.reshape(len(values), -1)

@@ -1,8 +1,12 @@
 """A layer as a GeoPackage that appears whole."""
 
+import hashlib
 import io
+import sqlite3
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 import geopandas as gpd
@@ -11,8 +15,15 @@ import pyogrio
 from ..core.errors import InputError
 from ..core.files import PathLike, check_output, replacing
 
+_MARK = "Written by hyperclass, checksum "
 
-def check_geopackage(path: PathLike, inputs: Iterable[PathLike]) -> Path:
+
+def check_geopackage(
+    path: PathLike,
+    inputs: Iterable[PathLike],
+    ours: Callable[[Path], object] | None = None,
+    overwrite: bool = False,
+) -> Path:
     if Path(path).suffix.lower() != ".gpkg":
         raise InputError(f"This is written as a GeoPackage, but {path} is not named as one. End it in .gpkg.")
     path = check_output(path, inputs)
@@ -20,7 +31,7 @@ def check_geopackage(path: PathLike, inputs: Iterable[PathLike]) -> Path:
         raise InputError(
             f"{path} is open in another program, such as QGIS. Close it, or choose another name."
         )
-    return path
+    return check_output(path, (), ours, overwrite)
 
 
 def write_geopackage(
@@ -39,6 +50,30 @@ def write_geopackage(
         )
     with replacing(path) as partial:
         partial.write_bytes(content.getvalue())
+        with closing(sqlite3.connect(partial)) as database, database:
+            database.execute("UPDATE gpkg_contents SET description = ?", [_checksum(database)])
+
+
+def is_untouched(path: Path) -> bool | None:
+    """Whether its layers are as `write_geopackage` left them; None if it does not say.
+
+    QGIS changes a GeoPackage's bytes by merely opening it, so the checksum is of its tables.
+    """
+    try:
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True)) as database:
+            stated = [text for (text,) in database.execute("SELECT description FROM gpkg_contents")]
+            return _checksum(database) in stated if any(_MARK in str(text) for text in stated) else None
+    except sqlite3.Error:
+        return False
+
+
+def _checksum(database: sqlite3.Connection) -> str:
+    digest = hashlib.sha256()
+    for (name,) in database.execute("SELECT table_name FROM gpkg_contents").fetchall():
+        rows = database.execute('SELECT * FROM "{}"'.format(name.replace('"', '""')))
+        for row in chain([rows.description], rows):
+            digest.update(repr(row).encode())
+    return _MARK + digest.hexdigest()[:16]
 
 
 def layers_of(path: Path) -> dict[str, gpd.GeoDataFrame]:

@@ -1,6 +1,6 @@
 """Where a raster's pixels lie."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Self
 
@@ -26,6 +26,7 @@ class Grid:
     width: int
     transform: Affine = IDENTITY
     crs: CRS | None = None
+    control: str = field(default="", compare=False)  # see `control_of`
 
     @classmethod
     def of(cls, raster: xr.DataArray | xr.Dataset) -> Self:
@@ -33,7 +34,10 @@ class Grid:
         height, width = raster.sizes["y"], raster.sizes["x"]
         if not height or not width:
             raise InputError("The raster has no pixels. Check the selection: y usually runs north to south.")
-        return cls(height, width, _transform(raster), raster.rio.crs)
+        control = (
+            raster.coords["spatial_ref"].attrs.get("control", "") if "spatial_ref" in raster.coords else ""
+        )
+        return cls(height, width, _transform(raster), raster.rio.crs, control)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -59,16 +63,25 @@ class Grid:
         """The side of a square as large as a pixel; infinite if there is no CRS to tell."""
         return abs(self.transform.determinant) ** 0.5 * unit_metres(self.crs) if self.crs else np.inf
 
+    def __hash__(self) -> int:
+        return hash((self.shape, self.transform))  # one CRS can be spelt in several ways
+
     def window(self, rows: slice, cols: slice) -> Self:
         (top, bottom, _), (left, right, _) = rows.indices(self.height), cols.indices(self.width)
-        return type(self)(
-            bottom - top, right - left, self.transform * Affine.translation(left, top), self.crs
-        )
+        corner = self.transform * Affine.translation(left, top)
+        return replace(self, height=bottom - top, width=right - left, transform=corner)
 
     def comparable(self, other: "Grid") -> bool:
         """Whether a place on one can be found on the other. Bare arrays must be of one size for that."""
         placed = self.georeferenced or other.georeferenced or self.shape == other.shape
         return placed and (self.crs is None) == (other.crs is None)
+
+    def turns_from(self, x: Any) -> Any:
+        """The multiple of 360 that brings each longitude nearest to this grid; 0 if that is projected."""
+        if not (self.crs and self.crs.is_geographic):
+            return 0
+        west, _, east, _ = self.bounds
+        return 360 * np.round(((west + east) / 2 - x) / 360)
 
     def centres(self, rows: Any, cols: Any) -> tuple[Any, Any]:
         """The x and y of pixels."""
@@ -80,7 +93,7 @@ class Grid:
         if self.crs and other.crs and self.crs != other.crs:
             x, y = transformer(self.crs.to_wkt(), other.crs.to_wkt()).transform(x, y)
         with np.errstate(invalid="ignore"):
-            return np.array((~other.transform * (x, y))[::-1])
+            return np.array((~other.transform * (x + other.turns_from(x), y))[::-1])
 
     def pixels_in(self, other: "Grid", rows: Any, cols: Any) -> tuple[np.ndarray, np.ndarray]:
         """The rows and columns of another grid that hold these pixels' centres, and -1 where it has none."""
@@ -93,6 +106,7 @@ class Grid:
         t = self.transform
         georeference = {"GeoTransform": " ".join(str(float(term)) for term in t.to_gdal())}
         crs = _cf_attributes(self.crs.to_wkt()) if self.crs else {}
+        crs = crs | ({"control": self.control} if self.control else {})
         rows, cols = np.arange(self.height), np.arange(self.width)
         if self.rotated:
             # Map coordinates would fill two whole planes. Pixel numbers survive slicing just as well.

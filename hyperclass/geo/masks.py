@@ -40,7 +40,7 @@ class Flags:
 
     def __call__(self, rows: slice, cols: slice) -> np.ndarray:
         values = self.reader.read(self.bands, rows, cols)
-        return Marks(self.codes, self.bits, self.nodata).among(values).any(axis=0)
+        return np.logical_or.reduce(Marks(self.codes, self.bits, self.nodata).among(values))
 
 
 @dataclass(frozen=True)

@@ -156,3 +156,8 @@ def _archive(path: str, version: object) -> list[str]:
 def _scratch() -> tempfile.TemporaryDirectory:
     """Removed when the program ends."""
     return tempfile.TemporaryDirectory(prefix=_SCRATCH, ignore_cleanup_errors=True)
+
+
+def remove_unpacked() -> None:
+    if _scratch.cache_info().currsize:
+        _scratch().cleanup()

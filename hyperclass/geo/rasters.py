@@ -1,7 +1,9 @@
 """Understand one raster file: its bands, scaling, no-data and grid."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from rasterio.drivers import raster_driver_extensions
@@ -20,12 +22,19 @@ from .masks import Blank
 from .readers.base import Reader
 from .readers.gdal import GdalMaskReader, GdalReader
 from .readers.tiff import TiffReader
+from .remote import patiently
 from .vrt_sources import with_sources
 
 
 def open_raster(path: PathLike) -> Cube:
-    with opened(path) as dataset:
-        return _cube(dataset.name, dataset)
+    def read(**settings: Any) -> Cube:
+        with opened(path, settings=settings) as dataset:
+            return _cube(dataset.name, dataset)
+
+    cube = patiently(os.fspath(path), read)
+    if cube.facts.kind == "ENVI" and any(file.endswith(".aux.xml") for file in cube.facts.files):
+        return _header_first(read(GDAL_PAM_ENABLED=False), cube)
+    return cube
 
 
 def quality_layer(path: str) -> Cube:
@@ -56,13 +65,18 @@ def _cube(path: str, dataset: DatasetReader) -> Cube:
     facts = Facts(name, dataset.driver, dataset.units[0] or "", files=(path, *dataset.files), rgb=rgb)
     grid = grid_of(dataset)
     plain = dataset.driver == "GTiff" and "COMPRESSION" not in dataset.tags(ns="IMAGE_STRUCTURE")
-    reader = (TiffReader.if_plain(path) if plain else None) or GdalReader(path, dataset)
+    reader = _quick(TiffReader.if_plain(path) if plain else None, GdalReader(path, dataset))
     cube = _with_spectrum(Cube(reader, grid, channels, facts), dataset)
     if dataset.driver == "ENVI":
         cube = _as_envi(cube, path, dataset)
     if dataset.driver == "VRT":
         cube = with_sources(cube, path, dataset, open_raster)
     return _with_masks(cube, path, dataset)
+
+
+def _quick(quick: Reader | None, by_gdal: Reader) -> Reader:
+    """A quick reader is used only if it sees what GDAL sees."""
+    return quick if quick and (quick.shape, quick.dtype) == (by_gdal.shape, by_gdal.dtype) else by_gdal
 
 
 def _with_spectrum(cube: Cube, dataset: DatasetReader) -> Cube:
@@ -113,8 +127,9 @@ def _as_envi(cube: Cube, path: str, dataset: DatasetReader) -> Cube:
     """What GDAL leaves undone: a check of the file's size, a rotated grid's corner, and the scale factor."""
     file = envi.header_file(path)
     header = envi.EnviHeader.read(file) if file else envi.EnviHeader(_lowered(dataset.tags(ns="ENVI")))
-    if file and not header.number("file_compression", 0):
-        cube = replace(cube, reader=header.reader(path))
+    if file and not header.number("file_compression", 0) and header.number("data_type") in envi.TYPES:
+        reader = header.reader(path)
+        cube = replace(cube, reader=_quick(reader if header.is_plain else None, cube.reader))
     if cube.frame.rotated and "map_info" in header:  # GDAL measures the reference pixel along unturned axes
         transform = envi.anchored(cube.frame.transform, header["map_info"])
         cube = replace(cube, frame=replace(cube.frame, transform=transform))
@@ -131,3 +146,15 @@ def is_raster(path: str) -> bool:
     rasters = {f".{ending}" for ending in raster_driver_extensions()} | {*envi.DATA_SUFFIXES, ".jp2"}
     either = {".gpkg", ".kml", ".kmz", ".gdb", ".sqlite", ".xml", ".json", ".zip", ".csv", ".tsv", ".txt"}
     return Path(path).suffix.lower() in rasters - either and not Path(path).is_dir()
+
+
+def _header_first(stated: Cube, noted: Cube) -> Cube:
+    """GDAL's `.aux.xml` may be older than a corrected header, so it only adds what the header lacks."""
+    channels = []
+    for own, other in zip(stated.channels, noted.channels, strict=True):
+        band = own.band if own.band.wavelength or not other.band.wavelength else other.band
+        scaled = other if (own.scale, own.offset) == (1, 0) else own
+        nodata = other.nodata if np.isnan(own.nodata) else own.nodata
+        channels.append(replace(own, band=band, scale=scaled.scale, offset=scaled.offset, nodata=nodata))
+    frame = stated.frame if stated.frame.crs else noted.frame
+    return replace(stated, frame=frame, channels=tuple(channels)).knowing(files=noted.facts.files)

@@ -50,7 +50,8 @@ def placed(cube: Cube, grid: Grid) -> Cube:
     source = CubeReader(cube)
     channels = tuple(replace(channel, index=index) for index, channel in enumerate(cube.channels))
 
-    if same_crs and abs(to_source.b) + abs(to_source.d) < 1e-9:
+    turned = np.any(own.turns_from(np.array(grid.bounds[::2])))  # the two count their longitudes differently
+    if same_crs and not turned and abs(to_source.b) + abs(to_source.d) < 1e-9:
         (left, right), (top, bottom) = np.sort([~to_source * (0, 0), ~to_source * own.shape[::-1]], 0).T
         covers = max(left, top) <= 0.5 and right > grid.width - 0.5 and bottom > grid.height - 0.5
         masks = () if covers else (Beyond([(left, top, right, bottom)]),)

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 import pyproj
 import shapely
+from shapely.affinity import translate
 
 from ..core.errors import InputError, warn
 from .grid import Grid, transformer, unit_metres
 
 LONGEST_EDGE = 1000  # m. A straight edge bends in another CRS, and one this short by a few centimetres
+NEAR_180 = 160  # degrees
 MOST_PIECES = 10_000  # that one outline is cut into
 
 
@@ -18,6 +20,8 @@ def to_pixels(shapes: np.ndarray, crs: pyproj.CRS | None, grid: Grid, name: str)
     if not shapely.get_num_coordinates(shapes).any():
         raise InputError(f"{name} has no feature with a geometry. Check that the edits were saved.")
     shapes = _reprojected(shapes, crs, grid, name) if grid.crs else _without_crs(shapes, crs, grid, name)
+    if grid.crs and grid.crs.is_geographic:
+        shapes = _on_longitudes_of(grid, shapes)
     inverse = ~grid.transform
     return shapely.transform(shapes, lambda xy: np.column_stack(inverse * tuple(xy.T)).round(9))
 
@@ -74,6 +78,7 @@ def _reprojected(shapes: np.ndarray, crs: pyproj.CRS | None, grid: Grid, name: s
             f"{name} is said to be in degrees, but spans {extent_text(bounds)}. Set crs to the one "
             "its coordinates are in, or check that longitude and latitude are not swapped."
         )
+    shapes = _unwrapped(shapes) if crs.is_geographic else shapes
     if crs.equals(target := parse_crs(grid.crs), ignore_axis_order=True):
         return shapes
     try:
@@ -90,6 +95,28 @@ def _reprojected(shapes: np.ndarray, crs: pyproj.CRS | None, grid: Grid, name: s
     shapes[long] = shapely.segmentize(repair(shapes[long]), np.maximum(edge, lengths[long] / MOST_PIECES))
     shapes = shapely.transform(shapes, convert, interleaved=False)
     shapes[~np.isfinite(shapely.bounds(shapes)).all(axis=1)] = None
+    return _unwrapped(shapes) if target.is_geographic else shapes
+
+
+def _unwrapped(shapes: np.ndarray) -> np.ndarray:
+    """A shape with corners on both sides of 180 degrees, and none far from it, lies across that line."""
+    shapes, (west, _, east, _) = shapes.copy(), shapely.bounds(shapes).T
+    for index in np.flatnonzero((west < -NEAR_180) & (east > NEAR_180)):
+        if NEAR_180 < np.abs(shapely.get_coordinates(shapes[index])[:, 0]).min() < 180:
+            shapes[index] = shapely.transform(shapes[index], lambda x, y: (x % 360, y), interleaved=False)
+    return shapes
+
+
+def _on_longitudes_of(grid: Grid, shapes: np.ndarray) -> np.ndarray:
+    """Each shape moved by whole turns to the grid. One across the seam of a global grid is on both sides."""
+    shapes, (west, _, east, _) = shapes.copy(), np.nan_to_num(shapely.bounds(shapes)).T
+    low, high = grid.turns_from(east), grid.turns_from(west)
+    for index in np.flatnonzero((low != 0) | (high != 0)):
+        turns = np.arange(low[index], high[index] + 1, 360)
+        copies = [translate(shapes[index], turn) for turn in turns if shapes[index]]
+        near = [copy for copy in copies if copy.envelope.intersects(shapely.box(*grid.bounds))] or copies[:1]
+        if near:
+            shapes[index] = near[0] if len(near) == 1 else shapely.union_all(repair(np.array(near)))
     return shapes
 
 
@@ -102,7 +129,11 @@ def _without_crs(shapes: np.ndarray, crs: pyproj.CRS | None, grid: Grid, name: s
         if not (claimed or fitting):
             raise InputError(
                 f"{name} is in {crs_name(crs)}, but the scene has no CRS. "
-                "Georeference the scene, or draw the shapes in its own coordinates."
+                + (
+                    "It is placed by control points or RPCs: put it on a map grid first, as gdalwarp does."
+                    if grid.control
+                    else "Georeference the scene, or draw the shapes in its own coordinates."
+                )
             )
         warn(f"The scene has no CRS, so the coordinates in {name} were taken as the scene's own.")
     drawn_in_qgis = counts_pixels(grid) and south + north < 0  # which draws such a scene with y = -row

@@ -11,10 +11,15 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pyogrio
+import shapely
+from charset_normalizer import from_bytes
 
 from ..core.errors import InputError
 
 BLANK = {"", "na", "n/a", "#n/a", "nan", "null", "<null>"}
+# What spreadsheets save in most of the world. Among all encodings, a few names are too little to guess from.
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "gb18030", "cp932"]
+GUESSED_ENCODING = "guessed_encoding"  # in the `attrs` of a table whose file does not state one
 TEXT_TABLES = (".csv", ".tsv", ".txt")
 WORKBOOKS = (".xlsx", ".ods")
 _DEGREES = (["longitude", "lon", "long", "lng"], ["latitude", "lat"])
@@ -36,16 +41,33 @@ def column_like(table: pd.DataFrame, names: Iterable[str]) -> str | None:
     return None
 
 
-def read_text_table(path: Path) -> pd.DataFrame:
+def read_text_table(path: Path, encoding: str | None = None) -> pd.DataFrame:
+    text, guess = decoded(path, encoding)
+    if text.startswith("; ENVI"):
+        raise InputError(
+            f"{path} is ENVI's text export of regions. In ENVI, export them to a Shapefile or to a "
+            "classification image instead."
+        )
     try:
-        text = path.read_text(encoding="utf-8-sig")
         head = text[:65536]
         delimiter = max("\t;|,", key=lambda mark: _regularity(_split(head, mark, strict=False)))
-        return _table(_split(text, delimiter), path.name)
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it again as 'CSV UTF-8'.") from error
+        table = _table(_split(text, delimiter), path.name)
     except csv.Error as error:
         raise InputError(f"Cannot read {path} as a table: {error}. Check its quotation marks.") from error
+    table.attrs[GUESSED_ENCODING] = guess
+    return table
+
+
+def decoded(path: Path, encoding: str | None) -> tuple[str, str | None]:
+    """A file's text, and its encoding if that had to be guessed."""
+    found = from_bytes(
+        path.read_bytes(), threshold=1, cp_isolation=[encoding] if encoding else ENCODINGS
+    ).best()
+    if found is None:
+        raise InputError(
+            f"{path} is not text in {encoding or 'a common encoding'}. Set encoding, or save it as UTF-8."
+        )
+    return str(found), None if encoding or found.encoding.startswith("utf") else found.encoding
 
 
 def read_sheet(path: Path, sheet: str) -> pd.DataFrame:
@@ -76,8 +98,15 @@ def numbers(table: pd.DataFrame, source: str) -> np.ndarray:
     return values.to_numpy(float).reshape(table.shape)
 
 
-def locate(table: pd.DataFrame, source: str) -> pd.DataFrame:
+def with_geometry(table: pd.DataFrame, source: str) -> pd.DataFrame:
     """A GeoDataFrame if the table has coordinates, and otherwise the table itself."""
+    if ".geo" in table:  # Earth Engine's column, which holds empty shapes unless the export asked for them
+        shapes = shapely.from_geojson(
+            table[".geo"].replace("", None).to_numpy(object, na_value=None), on_invalid="ignore"
+        )
+        table = table.drop(columns=[".geo", "system:index"], errors="ignore")
+        if shapely.get_num_coordinates(shapes).any():
+            return gpd.GeoDataFrame(table, geometry=shapes, crs="EPSG:4326")
     if text := column_like(table, ["wkt", "geometry", "geom", "wktgeom"]):
         cells = table[text].map(str, na_action="ignore").replace("", None)
         shapes = gpd.GeoSeries.from_wkt(cells, on_invalid="ignore")

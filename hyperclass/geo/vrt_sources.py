@@ -20,6 +20,14 @@ def with_sources(cube: Cube, path: str, dataset: DatasetReader, open_raster: Cal
     """A VRT forgets its sources' wavelengths, opens although they are missing, and is zero between them."""
     layers = ElementTree.fromstring(dataset.tags(ns="xml:VRT")["xml:VRT"]).findall("VRTRasterBand")
     sources = [layer.findall("*[SourceFilename]") for layer in layers]
+    nested = [file for file in dataset.files[1:] if file.lower().endswith(".vrt") and Path(file).is_file()]
+    try:
+        inner = {name: open_raster(name) for name in nested}
+    except RecursionError:
+        raise InputError(f"{path} is made of itself. Build it again from the tiles alone.") from None
+    cube = cube.knowing(
+        files=(*cube.facts.files, *(file for part in inner.values() for file in part.facts.files))
+    )
     if not all(sources):
         return cube
 
@@ -39,7 +47,7 @@ def with_sources(cube: Cube, path: str, dataset: DatasetReader, open_raster: Cal
     needed = {file(layer[0]) for layer in sources} | {
         n for n in local if not re.search(r"(?i)\.(tiff?|jp2)$", n)
     }
-    cubes = {name: open_raster(name) for name in needed}
+    cubes = {name: inner.get(name) or open_raster(name) for name in needed}
     channels = []
     for channel, (source, *_) in zip(cube.channels, sources, strict=True):
         by_number = {str(other.index + 1): other for other in cubes[file(source)].channels}
@@ -64,4 +72,5 @@ def with_sources(cube: Cube, path: str, dataset: DatasetReader, open_raster: Cal
         gaps = Beyond([(x, y, x + width, y + height) for x, y, width, height in boxes])
         if sum(width * height for *_, width, height in boxes) != dataset.width * dataset.height:
             cube = replace(cube, masks=(gaps,))
-    return cube.knowing(units=cube.facts.units or first.facts.units)
+    headers = (file for part in cubes.values() for file in part.facts.files)
+    return cube.knowing(units=cube.facts.units or first.facts.units, files=(*cube.facts.files, *headers))

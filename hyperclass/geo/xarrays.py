@@ -1,6 +1,5 @@
 """Understand any xarray object, and the netCDF files and Zarr stores that xarray opens."""
 
-import re
 from collections.abc import Hashable
 from dataclasses import replace
 from itertools import product
@@ -18,6 +17,7 @@ from ..core.wavelengths import in_nanometres, labels
 from . import paths
 from .cube import Channel, Cube, Facts
 from .grid import Grid
+from .quality import quality_named
 from .rasters import open_raster
 from .readers.arrays import ArrayReader, DaskReader, StoreReader
 from .readers.base import Reader
@@ -25,7 +25,6 @@ from .readers.combined import Joined
 
 STORES = (".nc", ".nc4", ".cdf", ".h5", ".hdf5", ".he5")
 AXES = (("y", "x"), ("lat", "lon"), ("latitude", "longitude"), ("northing", "easting"), ("Y", "X"))
-QUALITY = re.compile(r"scl|qa(_\w+|\d*)|f?mask|\w+_mask|lat(itude)?|lon(gitude)?", re.IGNORECASE)
 
 
 def is_store(path: str) -> bool:
@@ -61,7 +60,7 @@ def from_xarray(raster: xr.DataArray | xr.Dataset, path: str | None = None) -> C
     grid = Grid.of(next(iter(layers.values())).assign_attrs(raster.attrs))
     check_band_count(sum(layer.size for layer in layers.values()) // (grid.height * grid.width), name)
 
-    quality = {key for key in layers if QUALITY.fullmatch(str(key))}
+    quality = {key for key in layers if quality_named(key)}
     several = len(set(layers) - quality) > 1
     parts, channels = [], list[Channel]()
     for key, layer in layers.items():
@@ -72,9 +71,8 @@ def from_xarray(raster: xr.DataArray | xr.Dataset, path: str | None = None) -> C
         own = [layer.variable.isel(dict(zip(dims, place, strict=False))) for place in places]
         prefix = str(key) if key is not None and (several or key in quality or not dims) else ""
         bands = _bands(layer, dims, prefix, name)
-        flaw = "a quality layer" if key in quality and len(quality) < len(layers) else ""
         for band, rule in zip(bands, _rules(layer, own[0], len(bands)), strict=True):
-            channels.append(Channel(len(channels), band, *rule, flaw))
+            channels.append(Channel(len(channels), band, *rule))
         parts += own
 
     units = next(iter(layers.values())).attrs.get("units", "")
@@ -85,10 +83,8 @@ def from_xarray(raster: xr.DataArray | xr.Dataset, path: str | None = None) -> C
         cube = cube.with_channels(
             label=[*map(str, written)] if len(set(written)) == len(written) else labels([None] * len(written))
         )
-    if dates := cube.bands.dates:
-        cube = cube.pick(
-            sorted(range(len(channels)), key=lambda i: dates.index(cube.bands[i].date or dates[0]))
-        )
+    if cube.bands.dates:
+        cube = cube.pick([index for group in cube.bands.by_date() for index in group])
     return cube
 
 
@@ -112,6 +108,12 @@ def _with_y_and_x(raster: Any, name: str) -> Any:
                 raster = raster.drop_vars(["y", "x"], errors="ignore").rename({y: "y", x: "x"})
             if isinstance(raster, xr.Dataset):  # a grid mapping that no variable points to
                 raster = raster.set_coords([key for key in raster.data_vars if key == "spatial_ref"])
+            if (
+                y.startswith("lat")
+                and "x" in raster.coords
+                and np.abs(np.diff(raster["x"])).max(initial=0) > 180
+            ):
+                raster = raster.assign_coords(x=np.unwrap(raster["x"].astype(float), period=360))
             return raster.rio.write_crs(4326) if y.startswith("lat") and raster.rio.crs is None else raster
     raise InputError(
         f"{name} has the dimensions {listing(raster.dims) or 'of no raster'}, but a scene needs y and x. "
@@ -157,7 +159,7 @@ def _along(layer: xr.DataArray, dim: Hashable, name: str) -> Bands:
     values = np.atleast_1d(layer[dim].values)
     if "date" in coords and dim == "band":  # a stack that open_scene made
         dated = zip(values.tolist(), np.atleast_1d(coords["date"]), strict=True)
-        bands = Bands(Band(label, date=str(date)) for label, date in dated)
+        bands = Bands(Band(label, date=str(date) or None) for label, date in dated)
     elif dim in layer.coords and values.dtype.kind in "iu" and not str(dim).startswith("wavelength"):
         bands = Bands(_as_in_file(layer, values.tolist()) or map(Band, values.tolist()))
     else:

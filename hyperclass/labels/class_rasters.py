@@ -24,7 +24,12 @@ class ClassRaster:
             if len(cube.channels) != 1:
                 raise InputError(
                     f"{source} has {len(cube.channels)} bands, but a raster of classes has one. "
-                    "Check the order of the inputs."
+                    + (
+                        "If its colours are classes, convert it to one band with a colour table, as GDAL's "
+                        "rgb2pct does. If not, check the order of the inputs."
+                        if len(cube.channels) in (3, 4) and cube.reader.dtype == "uint8"
+                        else "Check the order of the inputs."
+                    )
                 )
             with opened(source) as dataset:
                 self.names, self.colours = read_categories(dataset)

@@ -12,6 +12,7 @@ from .legend import classes_of
 
 _CLASS = re.compile(r"(class|label|category|crop|(land)?cover|landuse|lulc|lc)(name|id|code|value|type)?")
 _COLOUR = {"color", "colour", "colors", "colours", "rgb", "hex", "fill", "markercolor"}
+_OTHER = re.compile(r"(f|o|object|ogcf)?id|index|systemindex|count|(shape)?(area|leng(th)?)|perimeter")
 _FEW = 12  # up to this many features may each be a class of their own
 
 
@@ -37,14 +38,29 @@ def class_column(table: pd.DataFrame, field: str | None, source: str, ignore: Co
     called = {c: values for c, values in found.items() if _CLASS.fullmatch(bare_name(c))}
     fullest = max((values.count() for values in found.values()), default=0)
     filled = {c: values for c, values in found.items() if values.count() > fullest / 2}  # unlike remarks
-    repeating = {c: values for c, values in filled.items() if 1 < values.nunique() < values.count()}
-    few = {c: values for c, values in filled.items() if values.nunique() <= _FEW}
+    varied = {c: values for c, values in filled.items() if values.nunique() > 1}
+    # Values that never repeat are classes if they are few, as in a layer that was dissolved by class.
+    possible = {
+        c: values
+        for c, values in varied.items()
+        if (values.nunique() < values.count() or values.nunique() <= _FEW)
+        and not _OTHER.fullmatch(bare_name(c))
+    }
     candidates = (
-        {c: values for c, values in called.items() if 1 < values.nunique() < values.count()}
+        {c: values for c, values in called.items() if c in possible}
         or {c: values for c, values in called.items() if values.nunique() <= _FEW}
-        or repeating
+        or possible
         or called
-        or {c: values for c, values in few.items() if _is_text(values) or len(usable) == 1}
+        or {
+            c: values
+            for c, values in filled.items()
+            if values.nunique() <= _FEW and (_is_text(values) or len(usable) == 1)
+        }
+        or (
+            {c: values for c, values in varied.items() if values.nunique() < values.count()}
+            if len(usable) == 1
+            else {}
+        )
     )
     if not usable:
         raise InputError(f"{source} has no column for the class. Add one called 'class'.")

@@ -10,7 +10,7 @@ import shapely
 
 from ..core.errors import InputError, Notes, listing
 from ..geo.reprojection import crs_of
-from ..geo.tables import column_like
+from ..geo.tables import GUESSED_ENCODING, column_like
 from ..geo.vectors import LEGEND_TAG
 from .columns import class_column, colours_of, named_column, namings
 from .legend import Legend, classes_of
@@ -42,12 +42,18 @@ def label_rows(
     legend.fields.append(f"'{column}' of {name}")
     own = table.attrs.get(LEGEND_TAG, {})  # in points to fill in, a number means the map's class
     classes = classes_of(table[column])
-    if own:
+    if own or _design_kind(table):
         legend.mapped.add(name)
         classes = classes_of(classes.map(lambda value: own.get(str(value), value)))
-    elif legend.given and not _design_kind(table):
+    elif legend.given and not legend.stated:
         names = next(filter(legend.prefers, namings(table, classes)), None)
         classes = classes_of(classes.map(names)) if names else classes
+    guess = table.attrs.get(GUESSED_ENCODING)
+    if guess and (odd := [value for value in classes.dropna().unique() if not str(value).isascii()]):
+        notes.warn(
+            f"{name} does not state its encoding, and was read as {guess}: {listing(odd, 3)}. "
+            "If that looks wrong, set encoding, such as utf-8 or cp1250."
+        )
     blank = classes.isna().to_numpy()
     if blank.all():
         raise InputError(f"No feature of {name} has a class in '{column}'. Fill it in and save the edits.")

@@ -59,6 +59,7 @@ class Labels:
 
     `field` and `group` name columns, and `crs` states the labels' CRS. A pixel is labelled when a class
     covers `min_cover` of it. With `legend`, classes are coded as it codes them, and new ones after it.
+    `names` say what the labels' own numbers mean.
     """
 
     def __init__(
@@ -68,17 +69,19 @@ class Labels:
         field: str | None = None,
         layer: str | None = None,
         crs: Any = None,
+        encoding: str | None = None,
         group: str | None = None,
         min_cover: float = 0.5,
         legend: Mapping[int, str] | None = None,
+        names: Mapping[int, str] | None = None,
     ) -> None:
         if not 0 <= min_cover <= 1:
             raise InputError(f"min_cover is a share of a pixel, from 0 to 1, not {min_cover}.")
         if not (sources := listed(labels)):
             raise InputError("No labels were given.")
-        opened = [_open(source, layer, field, group, alone=len(sources) == 1) for source in sources]
+        opened = [_open(source, layer, encoding, field, group, alone=len(sources) == 1) for source in sources]
         self._crs, self._min_cover, self.notes = crs, min_cover, Notes()
-        self.legend = Legend(legend, self.notes)
+        self.legend = Legend(legend, self.notes, names)
         self.spectra: Samples | None = None
         if libraries := [source for source in opened if isinstance(source, Library)]:
             if len(libraries) < len(opened):
@@ -98,11 +101,13 @@ class Labels:
         grouped = [
             index for index, table in tables.items() if group and column_like(table, [group])
         ] or tables
-        names = [source_name(source) for source in sources]
-        names = [f"{name} (source {i})" if names.count(name) > 1 else name for i, name in enumerate(names, 1)]
+        titles = [source_name(source) for source in sources]
+        titles = [
+            f"{name} (source {i})" if titles.count(name) > 1 else name for i, name in enumerate(titles, 1)
+        ]
         self._layers = {
             i: label_features(
-                table, names[i], field, group if i in grouped else None, crs, self.legend, self.notes
+                table, titles[i], field, group if i in grouped else None, crs, self.legend, self.notes
             )
             for i, table in tables.items()
         }
@@ -132,7 +137,7 @@ class Labels:
 
 
 def _open(
-    source: Any, layer: str | None, field: str | None, group: str | None, alone: bool
+    source: Any, layer: str | None, encoding: str | None, field: str | None, group: str | None, alone: bool
 ) -> ClassRaster | gpd.GeoDataFrame | Library:
     if isinstance(source, np.ndarray | xr.DataArray):
         return ClassRaster(source)
@@ -145,6 +150,6 @@ def _open(
             return envi_library(data)
         if is_raster(data):
             return ClassRaster(Path(data))
-    table = open_table(source, layer, lone_layer=not alone)
+    table = open_table(source, layer, encoding, lone_layer=not alone)
     placed = isinstance(table, gpd.GeoDataFrame)
     return table if placed else table_library(table, source_name(source), field, group)

@@ -36,7 +36,11 @@ def classes_of(column: pd.Series) -> pd.Series:
 class Legend:
     """Whole numbers keep their codes. Names are matched whatever their case, and coded last."""
 
-    def __init__(self, given: Mapping[int, str] | None, notes: Notes) -> None:
+    def __init__(
+        self, given: Mapping[int, str] | None, notes: Notes, stated: Mapping[int, str] | None = None
+    ) -> None:
+        """`given` are a map's or model's classes, and `stated` the user's names for the sources' numbers."""
+        self.stated = dict(stated or {})
         self.given = dict(given or {})
         self.names = dict(self.given)
         self.colours: dict[int, str] = {}
@@ -49,6 +53,7 @@ class Legend:
 
     def code(self, value: int | str, source: str, name: str | None = None) -> int:
         """The code of a class. `name` is what its source calls a number."""
+        name = name if isinstance(value, str) else self.stated.get(value, name)
         if isinstance(value, str):
             name = value
         elif abs(value) > MAX_CLASS_CODE:
@@ -56,7 +61,7 @@ class Legend:
                 f"{source} has the class {value}, but codes go up to {MAX_CLASS_CODE}. "
                 "Use smaller codes, or names."
             )
-        elif name is None:
+        elif name is None and (source not in self.mapped or value not in self.given):
             self._bare.setdefault(value, source)
         if name is not None and _key(name) in self._by_name:
             return self._by_name[_key(name)]
@@ -113,14 +118,11 @@ class Legend:
         final |= {code: first + rank for rank, code in enumerate(named)}
         if guessed := [code for code in sorted(self._bare) if self.names[code] != str(code)]:
             readings = listing(f"{code} as '{self.names[code]}'" for code in guessed)
-            strays = [
-                c for c, source in self._bare.items() if c not in self.given and source not in self.mapped
-            ]
-            if strays and self.given and self._alphabetical:
+            if self.given and self._alphabetical:
                 raise InputError(
-                    f"{self._bare[strays[0]]} numbers its classes unlike the map or model, which has "
-                    f"no {listing(sorted(strays))} and counts {readings}. Give the names instead: as the "
-                    "field of a table, or as a raster's category names or QGIS style."
+                    f"{self._bare[guessed[0]]} numbers its classes, but the map or model has names, which "
+                    f"it merely counts in sorted order: {readings}. Give the names: as the field of a table, "
+                    "as a raster's category names or QGIS style or, to assess, in reference_legend."
                 )
             self._notes.warn(
                 f"{self._bare[guessed[0]]} numbers its classes without naming them. Read {readings}; "

@@ -61,6 +61,11 @@ def why_none(overlay: Overlay) -> str:
     if blank := [labels.raster.name for labels in overlay.rasters if labels.seen]:
         return f"On the scene, {blank[0]} holds nothing but 0 or no data, or too little of any class."
     places = [*(shapes.places if shapes else ()), *(labels.place for labels in overlay.rasters)]
+    if shapes and (swapped := shapes.swapped_layers()):
+        return (
+            f"No label lies on the scene, but those of {listing(swapped)} would with x and y swapped. "
+            "Exchange longitude and latitude, or their headings."
+        )
     return (
         f"No label lies on the scene: {'; '.join(places)}; the scene spans {extent_text(grid.bounds)} "
         f"in {crs_name(grid.crs)}. Check that they belong together, and the labels' CRS."

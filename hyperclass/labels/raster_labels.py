@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import rasterio
 from affine import Affine
-from rasterio.warp import Resampling, reproject, transform_bounds
+from rasterio.warp import Resampling, reproject
 
 from ..core.errors import InputError
 from ..geo.coverage import SLACK
@@ -31,7 +31,12 @@ class RasterLabels:
         shift = ~self._own.transform * grid.transform
         whole = Affine.translation(round(shift.c), round(shift.f))
         corners: Any = (np.array([0, grid.width, 0]), np.array([0, 0, grid.height]))
-        aligned = self._own.crs == grid.crs and np.allclose(shift * corners, whole * corners, 0, SLACK)
+        turned = np.any(self._own.turns_from(np.array(grid.bounds[::2])))
+        aligned = (
+            self._own.crs == grid.crs
+            and not turned
+            and np.allclose(shift * corners, whole * corners, 0, SLACK)
+        )
         self._shift = whole if aligned else None
 
     def cells(self, window: Window) -> Cells:
@@ -68,12 +73,15 @@ class RasterLabels:
 
         def warp(image: np.ndarray, method: Resampling) -> np.ndarray:
             crs = self._grid.crs or "EPSG:3857"  # without one, any serves that is the same on both sides
+            source, target = self._own.transform * Affine.translation(left, top), self._grid.window(*window)
+            if self._own.crs and self._own.crs.is_geographic:  # GDAL does not count longitudes round
+                source = Affine.translation(target.turns_from(source.c), 0) * source
             return reproject(
                 image,
                 np.zeros((height, width), image.dtype),
-                src_transform=self._own.transform * Affine.translation(left, top),
+                src_transform=source,
                 src_crs=self._own.crs or crs,
-                dst_transform=self._grid.window(*window).transform,
+                dst_transform=target.transform,
                 dst_crs=crs,
                 resampling=method,
             )[0]
@@ -97,16 +105,11 @@ class RasterLabels:
         if (shift := self._shift) is not None:
             down, across = int(shift.f), int(shift.c)
             return rows.start + down, cols.start + across, rows.stop + down, cols.stop + across
-        west, south, east, north = self._bounds(window)
-        x, y = ~self._own.transform * (np.array([west, west, east, east]), np.array([south, north] * 2))
+        lattice = (np.linspace(span.start, span.stop, 21) - 0.5 for span in window)
+        y, x = self._grid.positions_in(self._own, *np.meshgrid(*lattice))
         if not np.isfinite([x, y]).all():
             return 0, 0, 0, 0
         return int(y.min()) - 2, int(x.min()) - 2, int(y.max()) + 2, int(x.max()) + 2
-
-    def _bounds(self, window: Window) -> tuple[float, ...]:
-        bounds = self._grid.window(*window).bounds
-        same = self._own.crs == self._grid.crs
-        return bounds if same else transform_bounds(self._grid.crs, self._own.crs, *bounds)
 
     def _is_finer(self, window: Window) -> bool:
         rows, cols = window

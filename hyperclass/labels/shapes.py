@@ -1,9 +1,13 @@
 """Labelled points, lines and polygons on one grid, and the pixels that they claim."""
 
+import warnings
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import shapely
 
+from ..core.errors import InputError
 from ..geo.coverage import SLACK, Runs, polygon_runs, touch_runs
 from ..geo.grid import Grid, Window
 from ..geo.reprojection import crs_name, extent_text, repair, to_pixels
@@ -37,6 +41,16 @@ class Shapes:
     def cells(self, window: Window) -> Cells:
         shape, row, col, cover = self._runs.pixels(window)
         return Cells(row * self._grid.width + col, self.codes[shape], cover, shape)
+
+    def swapped_layers(self) -> list[str]:
+        """The names of the layers that would reach the grid if their x and y were exchanged."""
+        names, frame = [], shapely.box(0, 0, self._grid.width, self._grid.height)
+        for layer in self.layers.values():
+            swapped = shapely.transform(layer.table.geometry.to_numpy(), lambda xy: xy[:, ::-1])
+            with suppress(InputError), warnings.catch_warnings(action="ignore"):
+                if shapely.intersects(frame, to_pixels(swapped, layer.table.crs, self._grid, "")).any():
+                    names.append(layer.name)
+        return names
 
     def _parts(self, source: int, layer: Layer) -> pd.DataFrame:
         table = layer.table

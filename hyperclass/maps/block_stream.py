@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import time
 import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
@@ -21,7 +22,8 @@ from ..core.progress import announce
 Raster = np.ndarray | da.Array  # (y, x) or (band, y, x)
 
 BLOCK_SIDE = 1024  # for arrays in memory
-MAX_BLOCK_PIXELS = 2048**2
+MOST_BYTES = 2**26  # of a block
+PATIENCE = 60  # seconds that a cluster may be without workers, once it has had some
 
 
 def stream(
@@ -59,7 +61,7 @@ def stream(
 def _on_cluster(client: Any, graph: dict, keys: list[str], take: Callable[[list[Any]], None]) -> None:
     from distributed import KilledWorker, as_completed
 
-    running = as_completed(loop=client.loop)
+    running, staffed = as_completed(loop=client.loop), bool(client.nthreads())
     while keys or not running.is_empty():
         # Asked each time, since workers may come and go.
         share = 4 * max(sum(client.nthreads().values()), 2)
@@ -68,12 +70,27 @@ def _on_cluster(client: Any, graph: dict, keys: list[str], take: Callable[[list[
             running.update(client.get(cull(graph, batch)[0], batch, sync=False))
         while running.count() > (share if keys else 0):
             try:
+                _wait(client, running, PATIENCE if staffed else math.inf)
+                staffed = True
                 box = next(running).result()
             except KilledWorker as error:
                 raise OSError("Workers keep dying on the same chunk. Give them more memory.") from error
             except CancelledError as error:
                 raise OSError("The Dask scheduler went away or cancelled the work. Run it again.") from error
             take(box)
+
+
+def _wait(client: Any, running: Any, patience: float) -> None:
+    """Until a block is finished. A scheduler that has lost its workers would wait for ever."""
+    asked = staffed = time.monotonic()
+    while not running.has_ready():
+        time.sleep(0.005)
+        if (now := time.monotonic()) > asked + 1:
+            asked, staffed = now, now if client.nthreads() else staffed
+            if now - staffed > patience:
+                raise OSError(
+                    f"The cluster has had no worker for {patience:g} s. Start one, and run it again."
+                )
 
 
 def _graph(rasters: Sequence[Raster], work: Callable[..., Any], align: int) -> tuple[dict, list[str]]:
@@ -106,8 +123,10 @@ def _block_shape(rasters: Sequence[Raster], align: int) -> tuple[int, int]:
     """As near to the chunks as alignment allows, so that usually nothing is rechunked."""
     chunks = [raster.chunksize[-2:] for raster in rasters if isinstance(raster, da.Array)]
     height, width = (math.ceil(side / align) * align for side in (chunks or [(BLOCK_SIDE, BLOCK_SIDE)])[0])
-    if height * width > MAX_BLOCK_PIXELS:
-        return min(height, 2 * BLOCK_SIDE), min(width, 2 * BLOCK_SIDE)
+    pixel_bytes = sum(raster.nbytes for raster in rasters) // math.prod(rasters[0].shape[-2:])
+    while height * width * pixel_bytes > MOST_BYTES and max(height, width) > align:
+        half = math.ceil(max(height, width) / 2 / align) * align
+        height, width = (half, width) if height >= width else (height, half)
     return height, width
 
 

@@ -7,9 +7,8 @@ workers compress.
 
 import io
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -21,26 +20,15 @@ from isal import isal_zlib
 from rasterio._err import CPLE_BaseError
 
 from ..core.files import replacing
+from ..core.limits import TILE
 from ..core.palette import to_rgb
 from ..geo.datasets import environment
-from ..geo.grid import Grid
+from .geotiff_header import NODATA_TAG, Header, geotiff_tags
+from .markup import element, save
+from .side_files import crs_file_of
 
-TILE = 256
 FIRST_OVERVIEW = 4  # one at half size would add a quarter to time and file, and is not missed on screen
 BIGTIFF_BYTES = 2**31  # uncompressed, since how well a map compresses is known only at the end
-# Pixel scale, tie points, transformation, GeoKeys (three), GDAL's metadata and no-data value.
-GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113)
-
-
-@dataclass(frozen=True)
-class Header:
-    grid: Grid
-    names: Sequence[str]  # of the bands
-    dtype: str = "float32"
-    nodata: float = np.nan
-    tags: Mapping[str, str] = field(default_factory=dict)
-    colours: Mapping[int, str] | None = None  # the colour table of a one-band file
-    rgb: bool = False
 
 
 class Tile(NamedTuple):
@@ -50,23 +38,24 @@ class Tile(NamedTuple):
     reduced: np.ndarray  # its part of the next overview
 
 
-def encode(bands: Sequence[np.ndarray] | np.ndarray, row: int, col: int) -> list[Tile]:
+def encode(bands: Sequence[np.ndarray] | np.ndarray, row: int, col: int, side: int = TILE) -> list[Tile]:
     """Compress a block whose corner, at this pixel, is also a tile's."""
     height, width = bands[0].shape
     return [
         _tile(
-            [band[top : top + TILE, left : left + TILE] for band in bands],
-            (row + top) // TILE,
-            (col + left) // TILE,
+            [band[top : top + side, left : left + side] for band in bands],
+            (row + top) // side,
+            (col + left) // side,
+            side,
             FIRST_OVERVIEW,
         )
-        for top, left in itertools.product(range(0, height, TILE), range(0, width, TILE))
+        for top, left in itertools.product(range(0, height, side), range(0, width, side))
     ]
 
 
-def _tile(bands: Sequence[np.ndarray] | np.ndarray, row: int, col: int, reduction: int) -> Tile:
+def _tile(bands: Sequence[np.ndarray] | np.ndarray, row: int, col: int, side: int, reduction: int) -> Tile:
     height, width = bands[0].shape
-    buffer = np.zeros((TILE, TILE), bands[0].dtype)
+    buffer = np.zeros((side, side), bands[0].dtype)
     packed = []
     for band in bands:
         buffer[:height, :width] = band
@@ -79,17 +68,20 @@ class _Level:
     """The image at one resolution: where its tiles lie in the file, and those still being pieced together."""
 
     def __init__(self, header: Header, factor: int) -> None:
-        self.factor = factor
+        self.factor, self._side = factor, header.tile
         self.shape = tuple(-(-side // factor) for side in header.grid.shape)
-        self.offsets = np.zeros((len(header.names), *(-(-side // TILE) for side in self.shape)), "int64")
+        self.offsets = np.zeros(
+            (len(header.names), *(-(-side // header.tile) for side in self.shape)), "int64"
+        )
         self.sizes = np.zeros_like(self.offsets)
         self._unfinished: dict[tuple[int, int], tuple[np.ndarray, int]] = {}
 
     def gather(self, finer: Tile, reduction: int) -> Tile | None:
         """Take in a tile of the level below, and return the tile that it completes, if any."""
-        (row, top), (col, left) = (divmod(i * TILE // reduction, TILE) for i in (finer.row, finer.col))
+        side = self._side
+        (row, top), (col, left) = (divmod(i * side // reduction, side) for i in (finer.row, finer.col))
         if (row, col) not in self._unfinished:
-            shape = min(TILE, self.shape[0] - row * TILE), min(TILE, self.shape[1] - col * TILE)
+            shape = min(side, self.shape[0] - row * side), min(side, self.shape[1] - col * side)
             values = np.empty((len(finer.reduced), *shape), finer.reduced.dtype)
             self._unfinished[row, col] = values, values.size
         values, missing = self._unfinished.pop((row, col))
@@ -98,16 +90,16 @@ class _Level:
         if missing := missing - finer.reduced.size:
             self._unfinished[row, col] = values, missing
             return None
-        return _tile(values, row, col, 2)
+        return _tile(values, row, col, side, 2)
 
 
 class Writer:
-    def __init__(self, file: BinaryIO, header: Header) -> None:
+    def __init__(self, file: BinaryIO, header: Header, tags: list[tuple]) -> None:
         self._file = file
         self._levels = [_Level(header, 1)]
-        while max(self._levels[-1].shape) > 2 * TILE:
+        while header.overviews and max(self._levels[-1].shape) > 2 * TILE:
             self._levels.append(_Level(header, max(FIRST_OVERVIEW, 2 * self._levels[-1].factor)))
-        file.write(_directories(header, self._levels))
+        file.write(_directories(header, tags, self._levels))
 
     def add(self, tiles: Sequence[Tile], depth: int = 0) -> None:
         level = self._levels[depth]
@@ -130,16 +122,19 @@ class Writer:
 
 @contextmanager
 def creating(path: Path, header: Header, *, cog: bool = False) -> Iterator[Writer]:
-    with replacing(path) as partial:
+    tags, holds_crs = geotiff_tags(header)
+    with replacing(path, sealed=True) as partial:
         with partial.open("w+b") as file:
-            writer = Writer(file, header)
+            writer = Writer(file, header, tags)
             yield writer
             writer.finish()
         if cog:
             _optimise_for_cloud(partial)
+        if header.grid.crs and not holds_crs:
+            save(crs_file_of(path), element("PAMDataset", element("SRS", text=header.grid.crs.to_wkt())))
 
 
-def _directories(header: Header, levels: list[_Level]) -> bytes:
+def _directories(header: Header, tags: list[tuple], levels: list[_Level]) -> bytes:
     """A whole TIFF whose tiles are all still absent."""
     count, dtype = len(header.names), np.dtype(header.dtype)
     layout: dict[str, Any] = {
@@ -158,42 +153,15 @@ def _directories(header: Header, levels: list[_Level]) -> bytes:
                 itertools.repeat(b"", level.offsets.size),
                 shape=(count, *level.shape) if count > 1 else level.shape,
                 dtype=dtype,
-                tile=(TILE, TILE),
+                tile=(header.tile, header.tile),
                 compression="adobe_deflate",
                 subfiletype=int(level.factor > 1),
-                extratags=_geo_tags(header) if level.factor == 1 else [],
+                extratags=[tag for tag in tags if level.factor == 1 or tag[0] == NODATA_TAG],
                 metadata=None,
                 software=False,
                 **layout,
             )
     return buffer.getvalue()
-
-
-def _geo_tags(header: Header) -> list[tuple]:
-    """The tags that GDAL gives a one-pixel file with this header."""
-    grid = header.grid
-    with rasterio.MemoryFile() as memory, environment(memory.name):
-        with memory.open(
-            driver="GTiff",
-            height=1,
-            width=1,
-            count=len(header.names),
-            dtype=header.dtype,
-            nodata=header.nodata,
-            crs=grid.crs,
-            transform=grid.transform if grid.georeferenced else None,  # the identity draws upside down
-            photometric="rgb" if header.rgb else "minisblack",
-            endianness="little",
-        ) as model:
-            model.descriptions = tuple(header.names)
-            model.update_tags(**header.tags)
-        with tifffile.TiffFile(io.BytesIO(memory.read())) as tiff:
-            tags = [tag.astuple() for tag in tiff.pages.first.tags if tag.code in GEO_TAGS]
-    # Text may end in a spare null byte, of which GDAL would complain on every read.
-    return [
-        (code, kind, count, value.rstrip(b"\0") if kind == tifffile.DATATYPE.ASCII else value, once)
-        for code, kind, count, value, once in tags
-    ]
 
 
 def _optimise_for_cloud(path: Path) -> None:

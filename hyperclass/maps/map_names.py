@@ -10,7 +10,7 @@ from pathlib import Path
 from ..core.addresses import is_url, without_secrets
 from ..core.errors import InputError
 from ..core.results import MapInfo
-from .map_reader import is_map, open_map
+from .map_reader import open_map
 
 Source = str | Sequence[str]  # one path, or the band files of one scene
 
@@ -54,9 +54,11 @@ def _names(source: Source) -> Iterator[str]:
 
 
 def _maps_another_scene(path: Path, source: Source) -> bool:
-    if not is_map(path):
+    try:
+        info = MapInfo.of(open_map(path))
+    except InputError:
         return False
-    earlier = [file for file in MapInfo.of(open_map(path)).scene if is_url(file) or Path(file).exists()]
+    earlier = [file for file in info.scene if is_url(file) or Path(file).exists()]
     return bool(earlier) and not _identities(earlier) & _identities(_files(source))
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,15 +11,18 @@ import numpy as np
 import xarray as xr
 
 from ..core.errors import warn
+from ..core.limits import TILE, square_side
 from ..core.palette import class_colours
 from ..core.provenance import ATTRIBUTE
 from ..core.results import LAYERS, MapInfo
 from ..geo.grid import Grid
 from .block_stream import stream
-from .geotiff import TILE, Header, Tile, creating, encode
+from .geotiff import Tile, creating, encode
+from .geotiff_header import Header
 from .side_files import PART_TAG
 
 Counts = Counter[int | str]  # kept pixels by class code, and "pixels", "ambiguous", "unknown" and "unlisted"
+MOST_OVERVIEWED = 20  # bands. Unfinished overviews wait in memory
 
 
 def map_header(grid: Grid, info: MapInfo) -> Header:
@@ -38,15 +42,23 @@ def class_header(grid: Grid, info: MapInfo) -> Header:
 def p_value_header(grid: Grid, info: MapInfo, labels: np.ndarray) -> Header:
     codes = np.atleast_1d(labels).astype(int).tolist()
     tags = {PART_TAG: "p-values", "labels": " ".join(map(str, codes))}
-    return Header(grid, [info.legend.get(code, str(code)) for code in codes], tags=tags)
+    return Header(
+        grid,
+        [info.legend.get(code, str(code)) for code in codes],
+        tags=tags,
+        overviews=len(codes) <= MOST_OVERVIEWED,
+    )
 
 
 def write_rasters(result: xr.Dataset, info: MapInfo, headers: Mapping[Path, Header], cog: bool) -> Counts:
     parts = [(header.tags.get(PART_TAG, "map"), header.dtype, header.nodata) for header in headers.values()]
     names = [*LAYERS, *("p_value" for part, *_ in parts if part == "p-values")]
-    counts = Counts()
+    counts, side = Counts(), min(TILE, square_side(max((len(h.names) for h in headers.values()), default=1)))
     with ExitStack() as stack:
-        writers = [stack.enter_context(creating(path, header, cog=cog)) for path, header in headers.items()]
+        writers = [
+            stack.enter_context(creating(path, replace(header, tile=side), cog=cog))
+            for path, header in headers.items()
+        ]
 
         def receive(outcome: tuple[list[list[Tile]], Counts]) -> None:
             for writer, tiles in zip(writers, outcome[0], strict=True):
@@ -54,8 +66,8 @@ def write_rasters(result: xr.Dataset, info: MapInfo, headers: Mapping[Path, Head
             counts.update(outcome[1])
 
         arrays = [result[name].transpose(..., "y", "x").data for name in names]
-        work = partial(_encode_block, parts, list(info.legend), info.thresholds.min_credibility)
-        stream(arrays, work, receive, align=TILE, step="Mapping")
+        work = partial(_encode_block, parts, list(info.legend), info.thresholds.min_credibility, side)
+        stream(arrays, work, receive, align=side, step="Mapping")
     if counts["unlisted"]:
         warn(
             f"{counts['unlisted']:,} pixels have a class that is not in the legend. QGIS does not draw them, "
@@ -68,6 +80,7 @@ def _encode_block(
     parts: Sequence[tuple[str, str, float]],
     codes: list[int],
     min_credibility: float,
+    side: int,
     row: int,
     col: int,
     *blocks: np.ndarray,
@@ -88,7 +101,7 @@ def _encode_block(
             return [np.where(shown, classes, np.float32(nodata)).astype(dtype)]
         return layers[4].reshape(-1, *classes.shape) if part == "p-values" else layers[:4]
 
-    return [encode(bands(*part), row, col) for part in parts], counts
+    return [encode(bands(*part), row, col, side) for part in parts], counts
 
 
 def _count(mask: np.ndarray) -> int:

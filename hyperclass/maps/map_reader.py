@@ -1,11 +1,11 @@
 """A written map as a lazy result."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import dask
-import dask.array as da
 import numpy as np
 import rasterio
 import xarray as xr
@@ -13,6 +13,7 @@ import xarray as xr
 from ..core.addresses import is_url
 from ..core.errors import InputError, listing
 from ..core.files import PathLike
+from ..core.limits import square_side
 from ..core.provenance import ATTRIBUTE, Provenance
 from ..core.results import LAYERS, MapInfo
 from ..geo.datasets import grid_of
@@ -47,16 +48,14 @@ def open_map(source: PathLike | xr.Dataset) -> xr.Dataset:
                 f"{source} is not a hyperclass map. Give the four-band GeoTIFF that classifying wrote."
             )
         info, grid = stored_info(file), grid_of(file)
-    layers = {name: StoredBand(path, number, grid, info) for number, name in enumerate(LAYERS, 1)}
-    result = xr.Dataset(
-        {name: (("y", "x"), band.lazy()) for name, band in layers.items()},
-        coords=grid.coords(),
-    )
     beside = Layout(path).p_values
-    if labels := part_tags(beside, "p-values").get("labels"):
-        codes = [int(code) for code in labels.split()]
-        bands = [StoredBand(beside, number, grid, None).lazy() for number in range(1, len(codes) + 1)]
-        result = result.assign(p_value=(("label", "y", "x"), da.stack(bands))).assign_coords(label=codes)
+    codes = [int(code) for code in part_tags(beside, "p-values").get("labels", "").split()]
+    layers = {name: StoredBand(path, number, grid, info) for number, name in enumerate(LAYERS, 1)}
+    side = square_side(len(LAYERS) + len(codes))
+    result = xr.Dataset({name: (("y", "x"), band.lazy(side)) for name, band in layers.items()}, grid.coords())
+    if codes:
+        p_values = StoredBand(beside, 0, grid, None, len(codes)).lazy(side)
+        result = result.assign(p_value=(("label", "y", "x"), p_values)).assign_coords(label=codes)
     readers: dict[str, object] = {result[name].data.name: band for name, band in layers.items()}
     return Provenance(readers=readers, map=path).attach(result, info.moved(path.parent, Path()).to_json())
 
@@ -131,6 +130,14 @@ def scene_of(result: PathLike | xr.Dataset, scene: Any = None) -> xr.DataArray:
     ]:
         raise InputError(f"This map's scene is no longer at {listing(missing)}. Give the scene as well.")
     return open_scene(info.scene, **info.scene_options)
+
+
+def scene_at_hand(result: xr.Dataset) -> xr.DataArray | None:
+    """The result's scene, if it is on disk. A map may be somebody else's, so no URL in it is followed."""
+    if not any(map(is_url, MapInfo.of(result).scene_paths)):
+        with suppress(InputError):
+            return scene_of(result)
+    return None
 
 
 def _stored_result(path: Path) -> xr.Dataset | None:

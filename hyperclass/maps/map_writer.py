@@ -7,14 +7,17 @@ from typing import Any
 
 import xarray as xr
 
-from ..core.files import PathLike, check_output, together
+from ..core.errors import warn
+from ..core.files import PathLike, check_output, first_bytes, same_file, together
 from ..core.palette import chosen_colours
 from ..core.provenance import Provenance
 from ..core.results import MapInfo, inputs_of
+from ..core.seals import is_intact
 from ..geo.grid import Grid
 from . import styles
 from .map_rasters import class_header, map_header, p_value_header, write_rasters
 from .map_reader import checked_result, is_cog, is_map, open_map, part_tags
+from .ownership import check_layout, is_ours, is_readable, owns
 from .side_files import Layout, caches_of, style_of
 from .true_colour import choose_true_colour
 
@@ -38,6 +41,7 @@ def write(
     classes: bool = False,
     cog: bool = False,
     composite: bool = False,
+    overwrite: bool = False,
 ) -> Written:
     """Write a result as one GeoTIFF of class, confidence, credibility and rejected, styled for QGIS.
 
@@ -59,6 +63,8 @@ def write(
         Make the rasters cloud-optimised, which takes a second pass.
     composite
         Copy true colour beside the map even if QGIS can read the scene, so the folder stands alone.
+    overwrite
+        Also replace files that hyperclass did not write, or that have been changed. Never an input.
 
     Returns
     -------
@@ -74,17 +80,20 @@ def write(
     grid, layout = Grid.of(result), Layout.checked(path)
     shown = choose_true_colour(result, scene, rgb)
     inputs = [*inputs_of(result), *(shown.files if shown else [])]
-    for output in layout.paths:
-        check_output(output, inputs)
-
-    headers = {layout.map: map_header(grid, info.moved(Path(), layout.map.parent))}
-    # An earlier class raster is renewed, or it would contradict the map.
-    if classes := classes or bool(part_tags(layout.classes, "classes")):
-        headers[layout.classes] = class_header(grid, info)
-    if "p_value" in result:
-        headers[layout.p_values] = p_value_header(grid, info, result["label"].values)
-
     with together(layout.map) as batch:
+        headers = {layout.map: map_header(grid, info.moved(Path(), layout.map.parent))}
+        # What an earlier map of this name had with it, this one gets too.
+        composite = composite or is_ours(layout.rgb)
+        if classes := classes or (
+            is_ours(layout.classes) and not any(same_file(layout.classes, i) for i in inputs)
+        ):
+            headers[layout.classes] = class_header(grid, info)
+        if "p_value" in result:
+            headers[layout.p_values] = p_value_header(grid, info, result["label"].values)
+        others = [layout.layers, layout.style, layout.rejections, *[layout.classes_style] * classes]
+        others += [shown.target(layout, composite)] if shown else []
+        check_layout(layout, [*list(headers)[1:], *others], inputs, overwrite)
+
         true_colour = shown.write(layout, composite) if shown else None
         counts = write_rasters(result, info, headers, cog)
 
@@ -96,8 +105,8 @@ def write(
         if classes:
             styles.write_style(layout.classes_style, info)
         batch.if_renamed = write_layers
-        files = [file for file in layout.paths if file in batch.staged]
-        batch.stale += _stale(layout, files)
+        files = [file for file in layout.paths if file in batch.staged and file != layout.model]
+        batch.stale += _stale(layout, info, files, inputs)
     by_class = {code: counts[code] for code in info.legend}
     return Written(files, counts["pixels"], counts["ambiguous"], counts["unknown"], by_class)
 
@@ -111,12 +120,16 @@ def is_written(
     classes: bool = False,
     cog: bool = False,
     composite: bool = False,
+    overwrite: bool = False,
 ) -> bool:
     """Whether `write` has already made this map of a scene on disk that has not changed since."""
     layout, (_, info) = Layout(path), _prepared(result, colours, rgb)
     needed = {layout.classes: classes, layout.p_values: "p_value" in result, layout.rgb: composite}
     files = [layout.layers, layout.style, *(file for file, wanted in needed.items() if wanted)]
     if not info.scene or not is_map(path) or not all(map(Path.exists, files)):
+        return False
+    rasters = [path, *(file for file, wanted in needed.items() if wanted)]
+    if not all(is_intact(raster) or is_readable(raster) for raster in rasters):
         return False
     earlier = open_map(path)
     same = replace(MapInfo.of(earlier), model=None) == replace(info.moved(Path(), Path()), model=None)
@@ -132,10 +145,12 @@ def write_classes(
     *,
     colours: Mapping[Any, str] | None = None,
     cog: bool = False,
+    overwrite: bool = False,
 ) -> Path:
     """Write one band of integer class codes, with a colour table and a QGIS style.
 
-    Rejected pixels are no-data, so that other tools do not count them as a class.
+    Rejected pixels are no-data, so that other tools do not count them as a class. The options
+    are those of `write`.
 
     Returns the raster's path.
 
@@ -146,8 +161,8 @@ def write_classes(
     inputs = inputs_of(result)
     if source := Provenance.of(result).map:
         inputs += [str(source), str(style_of(source))]
-    path = check_output(path, inputs)
-    check_output(style_of(path), inputs)
+    path = check_output(path, inputs, is_ours, overwrite)
+    check_output(style_of(path), inputs, is_ours, overwrite)
     with together(path) as batch:
         write_rasters(result, info, {path: class_header(Grid.of(result), info)}, cog)
         styles.write_style(style_of(path), info)
@@ -165,9 +180,17 @@ def _prepared(
     return result, replace(info, colours=info.colours | chosen_colours(info.legend, colours))
 
 
-def _stale(layout: Layout, renewed: list[Path]) -> list[Path]:
+def _stale(layout: Layout, info: MapInfo, renewed: list[Path], inputs: list[str]) -> list[Path]:
     """What an earlier map of this name left that would not fit the new one."""
-    parts = {layout.p_values: "p-values", layout.rgb: "rgb"}
-    earlier = [layout.rgb_link, *(path for path, part in parts.items() if part_tags(path, part))]
-    caches = [cache for path in earlier + renewed for cache in caches_of(path)]
-    return [path for path in earlier if path not in renewed] + caches
+    earlier = [layout.rgb_link, layout.rgb, layout.p_values]
+    if layout.map.exists():
+        # A report may have been written for the new map before the map itself.
+        ahead = layout.report.exists() and info.signature.encode() in first_bytes(layout.report)
+        earlier += [layout.picture] + [layout.report] * (not ahead or owns(layout, layout.picture))
+    unused = [path for path in earlier if path not in renewed and not any(same_file(path, i) for i in inputs)]
+    stale = [path for path in unused if owns(layout, path)]
+    for path in (layout.classes, layout.p_values):
+        if path not in renewed + stale and part_tags(path, path.suffixes[-2][1:]):
+            warn(f"{path} is in use or has been changed, so it stays as it was and does not show this map.")
+    rasters = [path for path in stale + renewed if path.suffix.lower() in (".tif", ".tiff", ".vrt")]
+    return stale + [cache for path in rasters for cache in caches_of(path)]

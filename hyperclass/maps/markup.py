@@ -16,7 +16,7 @@ def element(tag: str, *children: Element, text: object = None, **attributes: obj
 
 def save(path: Path, root: Element) -> None:
     indent(root)
-    with replacing(path) as partial:
+    with replacing(path, sealed=True) as partial:
         ElementTree(root).write(partial, encoding="utf-8")
 
 

@@ -1,5 +1,6 @@
 """Other thresholds for a map that is already made."""
 
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -71,3 +72,10 @@ def model_of(result: xr.Dataset | PathLike, model: Model | PathLike | None = Non
             f"{found.path or 'That model'} is not the model that made this map. Give the one that did."
         )
     return found
+
+
+def model_at_hand(result: xr.Dataset, model: Model | PathLike | None) -> Model | None:
+    """The same, or None if none was given and the result's own is gone."""
+    with suppress(InputError) if model is None else nullcontext():
+        return model_of(result, model)
+    return None

@@ -6,7 +6,7 @@ from typing import Self
 from ..core.errors import InputError
 from ..core.files import PathLike
 
-PART_TAG = "hyperclass_part"  # marks the rasters beside a map as ours to replace
+PART_TAG = "hyperclass_part"  # says which of the rasters beside a map this is
 
 
 class Layout:
@@ -20,6 +20,9 @@ class Layout:
         self.classes = path.with_suffix(".classes.tif")
         self.classes_style = style_of(self.classes)
         self.p_values = path.with_suffix(".p-values.tif")
+        self.model = path.with_suffix(".model")
+        self.picture = path.with_suffix(".png")
+        self.report = path.with_suffix(".html")
 
     @classmethod
     def checked(cls, path: PathLike) -> Self:
@@ -43,3 +46,8 @@ def style_of(raster: Path) -> Path:
 def caches_of(raster: Path) -> list[Path]:
     """GDAL's statistics, overviews and mask of a raster, which would override a new one's."""
     return [raster.with_name(raster.name + suffix) for suffix in (".aux.xml", ".ovr", ".msk")]
+
+
+def crs_file_of(raster: Path) -> Path:
+    """Where GDAL looks for a CRS that a GeoTIFF cannot hold."""
+    return caches_of(raster)[0]

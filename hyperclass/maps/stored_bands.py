@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import dask.array as da
 import numpy as np
@@ -23,25 +24,32 @@ CHUNK = 1024
 
 @dataclass(frozen=True)
 class StoredBand:
-    """One band for Dask to slice. No file stays open, so none is locked and this travels to workers."""
+    """A band for Dask to slice. No file stays open, so none is locked and this travels to workers."""
 
     path: Path
-    number: int
+    number: int  # or 0 for all, which are then the first axis
     grid: Grid
     info: MapInfo | None  # as it was on opening
 
+    count: int = 1
+
     dtype = np.dtype("float32")
-    ndim = 2
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return self.grid.shape
+    def shape(self) -> tuple[int, ...]:
+        return self.grid.shape if self.number else (self.count, *self.grid.shape)
 
-    def lazy(self) -> da.Array:
-        return da.from_array(self, CHUNK, name=False, fancy=False, meta=np.empty((0, 0), self.dtype))
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
 
-    def __getitem__(self, key: tuple[slice | int, slice | int]) -> np.ndarray:
-        return self._read(np.arange(self.grid.height)[key[0]], np.arange(self.grid.width)[key[1]])
+    def lazy(self, side: int) -> da.Array:
+        chunks, meta = (-1, side, side)[-self.ndim :], np.empty((0,) * self.ndim, self.dtype)
+        return da.from_array(self, chunks, name=False, fancy=False, meta=meta)
+
+    def __getitem__(self, key: tuple[slice | int, ...]) -> np.ndarray:
+        *bands, rows, cols = key
+        return self._read(np.arange(self.grid.height)[rows], np.arange(self.grid.width)[cols])[*bands, ...]
 
     def from_overview(self, rows: slice, cols: slice) -> np.ndarray | None:
         """These pixels from the coarsest overview that has them, if one does."""
@@ -55,24 +63,25 @@ class StoredBand:
 
     def _read(self, rows: np.ndarray, cols: np.ndarray, level: int | None = None) -> np.ndarray:
         """`rows` and `cols` are evenly spaced."""
+        shape = self.shape[:-2] + rows.shape + cols.shape
         if not rows.size or not cols.size:
-            return np.empty(rows.shape + cols.shape, self.dtype)
+            return np.empty(shape, self.dtype)
         window = Window(cols.min(), rows.min(), np.ptp(cols) + 1, np.ptp(rows) + 1)
         with opened_map(self.path, overview_level=level) if level is not None else self._unchanged() as file:
             try:
-                values = file.read(self.number, window=window)
+                values = file.read(self.number or None, window=window)
             except RasterioIOError as error:
                 raise InputError(
                     f"{self.path} is damaged or cut short, near row {window.row_off} and column "
                     f"{window.col_off}. Copy or write it again."
                 ) from error
         down, across = (line[1] - line[0] if line.size > 1 else 1 for line in (rows, cols))
-        return values[::down, ::across].reshape(rows.shape + cols.shape)
+        return values[..., ::down, ::across].reshape(shape)
 
     @contextmanager
     def _unchanged(self) -> Iterator[DatasetReader]:
         with opened_map(self.path) as file:
-            resized = file.shape != self.shape
+            resized = file.shape != self.grid.shape
             if resized or (self.info and self._basis(stored_info(file)) != self._basis(self.info)):
                 raise InputError(f"{self.path} has been rewritten since it was opened. Open it again.")
             yield file
@@ -83,7 +92,7 @@ class StoredBand:
         return info.model_id, info.legend, info.scene, thresholds
 
 
-def opened_map(path: Path, **options: int) -> AbstractContextManager[DatasetReader]:
+def opened_map(path: Path, **options: Any) -> AbstractContextManager[DatasetReader]:
     if not path.is_file():
         raise InputError(f"There is no map at {path}. Check the name.")
     advice = "It is not a GeoTIFF, or is damaged. Give a map that hyperclass wrote."

@@ -10,6 +10,7 @@ from rasterio.crs import CRS
 
 from ..core.palette import AMBIGUOUS, CONFIDENCE_RAMP, CREDIBILITY_RAMP, UNKNOWN, class_colours
 from ..core.results import MapInfo
+from ..geo.control import control_points
 from ..geo.grid import Grid
 from . import virtual_rasters
 from .markup import element, save
@@ -39,16 +40,17 @@ def write_style(path: Path, info: MapInfo) -> None:
 def write_layers(layout: Layout, info: MapInfo, grid: Grid, true_colour: TrueColour | None) -> None:
     """The whole stack, top first."""
     save(layout.rejections, virtual_rasters.rejections(layout.map, grid, info.thresholds.min_credibility))
+    crs = control_points(grid).get("crs", grid.crs)
     reasons = {1: ("Ambiguous: two classes fit", AMBIGUOUS), 2: ("Unknown: no class fits", UNKNOWN)}
     layers = [
-        _Layer("Rejected", layout.rejections, grid.crs, _paletted(reasons)),
-        _Layer("Confidence", layout.map, grid.crs, _ramp(2, CONFIDENCE_RAMP, 0.5), visible=False),
-        _Layer("Credibility", layout.map, grid.crs, _ramp(3, CREDIBILITY_RAMP, 0), visible=False),
-        _Layer("Classes", layout.map, grid.crs, _classes(info)),
+        _Layer("Rejected", layout.rejections, crs, _paletted(reasons)),
+        _Layer("Confidence", layout.map, crs, _ramp(2, CONFIDENCE_RAMP, 0.5), visible=False),
+        _Layer("Credibility", layout.map, crs, _ramp(3, CREDIBILITY_RAMP, 0), visible=False),
+        _Layer("Classes", layout.map, crs, _classes(info)),
     ]
     if true_colour:
         path = layout.rgb_link if true_colour.linked else layout.rgb
-        layers.append(_Layer(true_colour.title, path, true_colour.crs, _rgb(true_colour.limits)))
+        layers.append(_Layer(true_colour.title, path, true_colour.crs or crs, _rgb(true_colour.limits)))
     save(layout.layers, _definition(layout.map.stem, layers))
 
 

@@ -2,7 +2,6 @@
 
 import math
 import shutil
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,24 +10,25 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..core.addresses import is_url, relative_path
+from ..core.addresses import relative_path
 from ..core.coding import Coding, without_collar
-from ..core.errors import InputError
 from ..core.files import replacing
+from ..core.limits import TILE
 from ..core.provenance import Provenance
 from ..core.results import MapInfo
 from ..geo.datasets import grid_of, opened
 from ..geo.grid import Grid
-from ..scenes.dask_arrays import Encoded
 from ..scenes.pixels import probe
 from ..scenes.previews import colour_bands, stretch
 from ..scenes.scene import encoded, file_band, provenance_of
 from . import virtual_rasters
 from .block_stream import stream
-from .geotiff import TILE, Header, Tile, creating, encode
-from .map_reader import part_tags, scene_of
+from .geotiff import Tile, creating, encode
+from .geotiff_header import Header
+from .map_reader import part_tags, scene_at_hand, scene_of
 from .markup import save
-from .side_files import PART_TAG, Layout
+from .ownership import is_ours
+from .side_files import PART_TAG, Layout, crs_file_of
 from .styles import TrueColour
 
 BYTE_LIMITS = np.array([(1, 255)] * 3)  # 0 is no data
@@ -43,11 +43,8 @@ def choose_true_colour(result: xr.Dataset, scene: Any, rgb: Any) -> "FromScene |
         earlier = Layout(source).rgb
         if tags := part_tags(earlier, "rgb"):
             return FromMap(earlier, tags["title"])
-    # A map may come from someone else, so a URL in it is not followed unasked.
-    if not any(map(is_url, info.scene_paths)):
-        with suppress(InputError):
-            return FromScene(scene_of(result), Grid.of(result), info.rgb)
-    return None
+    scene = scene_at_hand(result)
+    return None if scene is None else FromScene(scene, Grid.of(result), info.rgb)
 
 
 @dataclass
@@ -58,9 +55,14 @@ class FromMap:
     title: str
     files = ()
 
+    def target(self, layout: Layout, composite: bool) -> Path:
+        return layout.rgb
+
     def write(self, layout: Layout, composite: bool) -> TrueColour:
-        with replacing(layout.rgb) as copy:
-            shutil.copyfile(self.path, copy)
+        for source, target in ((self.path, layout.rgb), (crs_file_of(self.path), crs_file_of(layout.rgb))):
+            if source.exists() and (source == self.path or is_ours(source)):
+                with replacing(target) as copy:
+                    shutil.copyfile(source, copy)
         return TrueColour(self.title, False, _file_grid(self.path).crs, BYTE_LIMITS)
 
 
@@ -72,10 +74,20 @@ class FromScene:
         self.files = provenance_of(scene).files
         self.rows, self.cols, self.grid = _part_under(map_grid, Grid.of(scene))
 
+    def target(self, layout: Layout, composite: bool) -> Path:
+        """The file that `write` makes."""
+        return layout.rgb if composite or not self._links(layout.map.parent) else layout.rgb_link
+
     def write(self, layout: Layout, composite: bool) -> TrueColour:
         limits = stretch(probe(self.scene, self.indices).T)
         raw = encoded(self.scene, self.indices)
-        if not composite and (sources := self._sources(raw, layout.map.parent)):
+        if links := [] if composite else self._links(layout.map.parent):
+            fill = np.fmax(raw.coding.nodata, 0 if raw.collar == 0 else np.nan)
+            rules = np.column_stack([raw.coding.scale, raw.coding.offset, fill]).tolist()
+            sources = [
+                virtual_rasters.Source(path, band, _file_grid(file), *rule)
+                for (path, file, band), rule in zip(links, rules, strict=True)
+            ]
             save(layout.rgb_link, virtual_rasters.stack(sources, self.grid))
             return TrueColour(self.title, True, self.grid.crs, limits)
         tags = {PART_TAG: "rgb", "title": self.title}
@@ -92,16 +104,11 @@ class FromScene:
             )
         return TrueColour(self.title, False, self.grid.crs, BYTE_LIMITS)
 
-    def _sources(self, raw: Encoded, folder: Path) -> list[virtual_rasters.Source] | None:
-        sources = []
-        for index, *encoding in zip(self.indices, *raw.coding, strict=True):
-            place = file_band(self.scene, index)
-            if not place or not (path := relative_path(place[0], folder)):
-                return None
-            sources.append(
-                virtual_rasters.Source(path, place[1], _file_grid(place[0]), *map(float, encoding))
-            )
-        return sources
+    def _links(self, folder: Path) -> list[tuple[str, str, int]]:
+        """Each band's file, from the folder and from here, and its number there; none unless all have one."""
+        places = [file_band(self.scene, index) for index in self.indices]
+        links = [(path, *place) for place in places if place and (path := relative_path(place[0], folder))]
+        return links if len(links) == len(places) else []
 
 
 def _part_under(map_grid: Grid, grid: Grid) -> tuple[slice, slice, Grid]:

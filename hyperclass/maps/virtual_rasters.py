@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from ..geo.control import control_points
 from ..geo.grid import Grid
 from .markup import element
 
@@ -27,6 +28,7 @@ def rejections(map_path: Path, grid: Grid, min_credibility: float) -> Element:
     band = _band(
         1,
         element("PixelFunctionType", text="mul"),
+        element("PixelFunctionArguments", propagateNoData="true"),  # or GDAL 3.12 paints no-data as unknown
         element("SimpleSource", *_reference(map_path.name, 4, grid, grid)),
         element("ComplexSource", *_reference(map_path.name, 3, grid, grid), element("LUT", text=step)),
         subClass="VRTDerivedRasterBand",
@@ -54,7 +56,16 @@ def stack(sources: Iterable[Source], grid: Grid) -> Element:
 
 def _dataset(grid: Grid, bands: Iterable[Element]) -> Element:
     dataset = element("VRTDataset", *bands, rasterXSize=grid.width, rasterYSize=grid.height)
-    if grid.georeferenced:
+    if control := control_points(grid):
+        if rpcs := control.get("rpcs"):
+            items = (element("MDI", text=value, key=key) for key, value in rpcs.to_gdal().items())
+            dataset.insert(0, element("Metadata", *items, domain="RPC"))
+        points = [
+            element("GCP", Pixel=p.col, Line=p.row, X=p.x, Y=p.y, Z=p.z) for p in control.get("gcps", ())
+        ]
+        if points:
+            dataset.insert(0, element("GCPList", *points, Projection=control["crs"].to_wkt()))
+    elif grid.georeferenced:
         dataset.insert(0, element("GeoTransform", text=",".join(map(str, grid.transform.to_gdal()))))
     if grid.crs:
         dataset.insert(0, element("SRS", text=grid.crs.to_wkt()))

@@ -14,7 +14,7 @@ from ..core.errors import InputError
 from ..core.files import PathLike, check_output
 from ..core.results import ErrorCurve, Thresholds
 from . import schema
-from .model_file import fingerprint, reading_model_file, write_model_file
+from .model_file import fingerprint, is_model_file, reading_model_file, write_model_file
 from .report import Report
 from .report_figures import report_on
 from .trained import Trained
@@ -39,8 +39,9 @@ class Model(Trained):
         """The held-out samples' error against the share kept, for a grid of thresholds."""
         return self.held_out.curve(self.thresholds)
 
-    def save(self, path: PathLike) -> Path:
-        """Write the model as one file of arrays and JSON. An earlier file is replaced only by a whole one.
+    def save(self, path: PathLike, *, overwrite: bool = False) -> Path:
+        """Write the model as one file of arrays and JSON. It replaces an earlier model, and with
+        `overwrite` any other file.
 
         Returns the file's absolute path.
 
@@ -48,7 +49,9 @@ class Model(Trained):
         'map.model'
         """
         facts, arrays = self._encoded()
-        self.path = write_model_file(check_output(path, self.inputs), facts | {"id": self.id}, arrays)
+        self.path = write_model_file(
+            check_output(path, self.inputs, is_model_file, overwrite), facts | {"id": self.id}, arrays
+        )
         return self.path
 
     def _encoded(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.files import replacing
+from ..core.files import first_bytes, replacing
 from ..core.limits import MAX_MODEL_BYTES
 
 FORMAT_VERSION = 2
@@ -52,10 +52,7 @@ def reading_model_file(path: Path) -> Iterator[tuple[dict[str, Any], Arrays]]:
 
 def is_model_file(path: Path) -> bool:
     """By the first member of its archive, whatever its suffix."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return b"facts.npy" in file.read(64)
+    return path.is_file() and b"facts.npy" in first_bytes(path, 64)
 
 
 def fingerprint(facts: dict[str, Any], arrays: Arrays) -> str:

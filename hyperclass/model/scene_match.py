@@ -1,5 +1,6 @@
 """Fit a model to the scene in hand: the same bands, on the same scale."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,8 +8,10 @@ import xarray as xr
 
 from ..classifier.recogniser import Recogniser
 from ..classifier.transforms import Transforms, resampling
+from ..core.band_matching import match
 from ..core.bands import Bands
 from ..core.coding import Coding
+from ..core.errors import InputError
 from ..core.units import check_units
 from ..geo.grid import Grid
 from ..scenes.scene import date_of, name_of
@@ -46,3 +49,12 @@ class ScaleCheck:
         spaced = block[:, :: -(-block.shape[1] // 16), :: -(-block.shape[2] // 16)]
         if not fits(coding.decode(spaced).reshape(len(block), -1).T, self.trained):
             self.run()
+
+
+def bands_used(scene: xr.DataArray, model: Model | None) -> Bands:
+    """The scene's bands that the model reads. Without the model, or of another scene, all of them."""
+    offered = Bands.of(scene)
+    with suppress(InputError):
+        if model:
+            return Bands(offered[index] for index in match(model.bands, offered, quiet=True).indices)
+    return offered

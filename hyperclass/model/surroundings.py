@@ -15,7 +15,7 @@ from ..labels.samples import Samples
 from ..scenes.pixels import read_window
 from .wild_values import UsualRange
 
-TILE = 128  # labelled pixels are read a tile at a time, with a halo
+PATCH = 128  # labelled pixels are read a square of this side at a time, with a halo
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Surroundings:
         for index, table in self.samples.table.groupby("scene"):
             scene = self.scenes[index]
             indices, resample = resampling(self.samples.bands, Bands.of(scene), quiet=True)
-            for _, tile in table.groupby([table["row"] // TILE, table["col"] // TILE]):
+            for _, tile in table.groupby([table["row"] // PATCH, table["col"] // PATCH]):
                 rows, cols = tile["row"].to_numpy(), tile["col"].to_numpy()
                 down, across = (
                     slice(max(at.min() - margin, 0), at.max() + margin + 1) for at in (rows, cols)

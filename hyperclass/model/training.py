@@ -45,6 +45,7 @@ def train(
     group: str | None = None,
     layer: str | None = None,
     crs: Any = None,
+    encoding: str | None = None,
     min_cover: float = 0.5,
     calibration: Any = None,
     per_class: bool = False,
@@ -63,6 +64,8 @@ def train(
     field, group, layer, crs
         The column of classes; a column whose equal values are one piece of evidence, such as a field's
         name; the layer of a file that has several; and the CRS of labels that state none.
+    encoding
+        Of the text in a Shapefile or table that states none, such as "utf-8" or "cp1250".
     metric
         "matrix", "relevance", "functional" or "euclidean".
     context
@@ -95,7 +98,14 @@ def train(
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed is a whole number from 0, not {seed!r}.")
     context, seed, scenes = int(context), int(seed), open_scenes(scene)
-    options = {"field": field, "group": group, "layer": layer, "crs": crs, "min_cover": min_cover}
+    options = {
+        "field": field,
+        "group": group,
+        "layer": layer,
+        "crs": crs,
+        "encoding": encoding,
+        "min_cover": min_cover,
+    }
     transforms, located = Transforms([Normalise()] if normalise else []), locate(scenes, labels, **options)
     if context > 1 and not located.grids:
         raise InputError("A library's spectra have no neighbours. Leave out context, or label the scene.")

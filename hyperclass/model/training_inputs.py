@@ -3,19 +3,23 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from ..core.addresses import listed
+from ..core.addresses import listed, paths_among
 from ..core.bands import Bands
 from ..core.errors import InputError, listing, warn
+from ..core.files import same_file
 from ..core.units import check_units
+from ..geo.envi import data_file
 from ..geo.grid import Grid
 from ..labels.label_sources import read_labels
 from ..labels.samples import Samples
-from ..scenes.scene import date_of, name_of, open_scene
+from ..scenes.scene import cube_of, date_of, name_of, open_scene
 from ..scenes.sources import split_sources
 from .locations import Location, TrainedPixels
 from .sample_values import on_bands_of, with_values
@@ -35,6 +39,15 @@ def open_scenes(scene: Any) -> list[xr.DataArray]:
 
 
 def locate(scenes: list[xr.DataArray], labels: Any, **options: Any) -> Samples:
+    for scene, path in product(scenes, paths_among(labels)):
+        if any(
+            channel.file and same_file(Path(data_file(path)), channel.file[0])
+            for channel in cube_of(scene).channels
+        ):
+            raise InputError(
+                f"The labels, {path}, are among the bands of the scene, which would give a perfect and "
+                "worthless model. Give only the scene's own files."
+            )
     samples = read_labels(labels, *map(Grid.of, scenes), dates=[*map(date_of, scenes)], **options)
     for index in sorted(set(range(len(scenes))) - set(samples["scene"])) if samples.grids else ():
         warn(f"No label lies on {name_of(scenes[index])}, which adds nothing to the training.")

@@ -17,7 +17,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from .. import __version__
-from ..core.errors import InputError, listing
+from ..core.errors import listing
 from ..core.files import PathLike, check_output, replacing
 from ..core.palette import AMBIGUOUS, UNKNOWN, class_colours
 from ..core.provenance import PATH_OPTIONS, Provenance
@@ -25,15 +25,17 @@ from ..core.results import MapInfo, inputs_of
 from ..maps.map_rasters import write_rasters
 from ..maps.map_reader import checked_result, scene_of
 from ..maps.map_writer import Written
-from ..maps.rethresholding import model_of
+from ..maps.ownership import is_ours
+from ..maps.rethresholding import model_at_hand
 from ..model.calibrated import Model
-from ..scenes.description import describe
+from ..model.scene_match import bands_used
+from ..scenes.description import describe, understood
 from ..scenes.scene import provenance_of
 from .comparison import compare
 from .quality import coverage, tradeoff
 
 LIBRARIES = ("numpy", "numba", "scikit-learn", "xarray", "dask", "rasterio")
-SCENE_FACTS = ("Sensor or format", "Dates", "Grid", "CRS", "Bands", "Wavelengths", "Units", "Filled")
+SCENE_FACTS = ("Sensor or format", "Dates", "Wavelengths", "Units", "Filled")
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 75rem; margin: auto; padding: 1rem }
 h2 { margin-top: 2.5rem; border-bottom: 1px solid #ccc }
@@ -54,6 +56,7 @@ def write_report(
     model: Model | PathLike | None = None,
     figure: Figure | None = None,
     written: Written | None = None,
+    overwrite: bool = False,
 ) -> Path:
     """Write a map's comparison picture, classes, rejections, accuracy and settings as one HTML page.
 
@@ -63,6 +66,8 @@ def write_report(
         By default those that the result names. If the model is gone, the page has no held-out accuracy.
     figure, written
         What `plot.compare` and `write` returned for this result. Each saves a pass over it.
+    overwrite
+        Also replace a file that is not an earlier report, or that has been changed.
 
     Returns
     -------
@@ -74,15 +79,10 @@ def write_report(
     'report.html'
     """
     result = checked_result(result)
-    info, scene, found = MapInfo.of(result), scene_of(result, scene), None
-    try:
-        found = model_of(result, model)
-    except InputError:
-        if model is not None:
-            raise
+    info, scene, found = MapInfo.of(result), scene_of(result, scene), model_at_hand(result, model)
     inputs = [Provenance.of(result).map, *inputs_of(result), *provenance_of(scene).files]
     inputs += [found.path, *found.inputs] if found else []
-    path = check_output(path, filter(None, inputs))
+    path = check_output(path, filter(None, inputs), is_ours, overwrite)
     if written is None:
         counts = write_rasters(result, info, {}, cog=False)
         by_class = {code: counts[code] for code in info.legend}
@@ -92,6 +92,7 @@ def write_report(
     parts = [
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f'<meta name="map" content="{info.signature}">',
         f"<title>{title}</title><style>{STYLE}</style></head><body><h1>{title}</h1>",
         _headline(written, info),
         _image(figure or compare(scene, result, figure=Figure()), "The scene beside the map's four bands"),
@@ -106,7 +107,7 @@ def write_report(
         ),
         "</body></html>\n",
     ]
-    with replacing(path) as partial:
+    with replacing(path, sealed=True) as partial:
         partial.write_text("\n".join(parts), "utf-8")
     return path
 
@@ -177,6 +178,7 @@ def _settings(info: MapInfo, scene: xr.DataArray, model: Model | None) -> dict[s
     described, level = describe(scene), info.thresholds.min_confidence
     facts: dict[str, object] = {"Scene": listing(map(_name, info.scene)) or "not recorded"}
     facts |= {heading: described[heading] for heading in SCENE_FACTS if heading in described}
+    facts |= understood(scene, bands_used(scene, model))
     for option, value in info.scene_options.items():
         facts[option] = _name(value) if option in PATH_OPTIONS and isinstance(value, str) else value
     if isinstance(level, dict):

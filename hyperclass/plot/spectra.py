@@ -92,8 +92,7 @@ class BandAxis:
         self._bands = bands
         self.places = np.empty(len(bands))
         self._runs: list[np.ndarray] = []
-        for turn, date in enumerate(bands.dates or [None]):
-            members = np.flatnonzero([band.date == date for band in bands])
+        for turn, members in enumerate(map(np.array, bands.by_date())):
             places, runs = _arranged(Bands(bands[index].undated for index in members))
             if len(bands.dates) > 1:
                 places = turn + 0.8 * (places - (places.max() + places.min()) / 2) / (np.ptp(places) or 1)
@@ -119,7 +118,7 @@ class BandAxis:
         bands = self._bands
         ax.set_ylabel(plain(values, 40), fontfamily=fonts())
         if len(bands.dates) > 1:
-            _name_ticks(ax, bands.dates)
+            _name_ticks(ax, [bands[group[0]].date or "undated" for group in bands.by_date()])
             ax.set_xlabel("Date" if len(bands.dates) == len(bands) else "Date, and its bands in order")
         elif bands.wavelengths is not None:
             ax.set_xlabel("Wavelength (nm)")

@@ -70,4 +70,6 @@ def _hide(cube: Cube, mask: Any) -> Cube:
     on_frame = placed(layer, cube.frame) if layer.grid != cube.frame else layer
     if not overlap(cube.grid, layer.grid) and not overlap(layer.grid, cube.grid):
         raise InputError(f"The mask {layer.facts.name} lies outside {cube.facts.name}. Check its CRS.")
-    return replace(cube, masks=(*cube.masks, Flags(CubeReader(on_frame), nodata=layer.channels[0].nodata)))
+    return replace(
+        cube, masks=(*cube.masks, Flags(CubeReader(on_frame), nodata=layer.channels[0].nodata))
+    ).knowing(files=(*cube.facts.files, *layer.facts.files))

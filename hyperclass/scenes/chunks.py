@@ -1,13 +1,12 @@
 """Cut a scene into chunks that suit its file, in bounded memory."""
 
-from ..core.limits import square_side
+from ..core.limits import TILE, square_side
 from ..core.results import LAYERS
 from ..geo.cube_reader import CubeReader
 from ..geo.readers.arrays import DaskReader
 
 USUAL_BYTES = 32 * 2**20  # up to here, the allocator reuses memory instead of asking the system for more
 MOST_BYTES = 150 * 2**20  # worth spending so that a compressed block is not decoded twice
-TILE = 256  # maps are written in tiles that are multiples of this
 
 
 def chunk_shape(values: CubeReader, halo: int = 0, layers: int = len(LAYERS)) -> tuple[int, int]:

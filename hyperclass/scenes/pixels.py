@@ -18,6 +18,7 @@ from .scene import cube_of
 
 PROBE_PIXELS = 4096
 ENOUGH_PIXELS = 256  # a probe looks further until it has this many
+MOST_WINDOWS = 2048  # that a probe reads of a scene that seems to be empty
 SMALL_BYTES = 8 * 2**20  # a scene that is read in a moment
 
 
@@ -122,7 +123,7 @@ def _looks(values: CubeReader) -> Iterator[list[np.ndarray]]:
         rows, cols = np.minimum(np.maximum(values.block, 16), chunk_shape(values)).tolist()
         down = spans(slice(0, height, 1), rows, cube.window[0].start)
         across_all = spans(slice(0, width, 1), cols, cube.window[1].start)
-        windows = _scattered(down, across_all)
+        windows = islice(_scattered(down, across_all), MOST_WINDOWS)
         at_once = int(np.clip(len(down) * len(across_all) // 32, 2, 16))
 
         def fetch(window: tuple[slice, slice]) -> np.ndarray:
@@ -136,7 +137,7 @@ def _looks(values: CubeReader) -> Iterator[list[np.ndarray]]:
 def _scattered(down: list[slice], across: list[slice]) -> Iterator[tuple[slice, slice]]:
     """Every window once, in an order that spreads the first few evenly (Roberts' R2 sequence)."""
     count = len(down) * len(across)
-    points = (0.5 + np.arange(min(count, 256))[:, None] * [0.7548776662, 0.5698402910]) % 1
+    points = (0.5 + np.arange(min(count, MOST_WINDOWS))[:, None] * [0.7548776662, 0.5698402910]) % 1
     first = (points * [len(down), len(across)]).astype(int) @ [len(across), 1]
     seen = dict.fromkeys(first.tolist())
     for cell in chain(seen, (cell for cell in range(count) if cell not in seen)):

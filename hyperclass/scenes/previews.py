@@ -53,11 +53,20 @@ def _true_colour(bands: Bands, tagged: Sequence[str | int]) -> list[int]:
         (by_common_name, TRUE_COLOUR),
         (named, TRUE_COLOUR),
         (named, tagged if untold else ()),
+        (named, _by_numbering(bands) if untold else ()),
     ):
         found = [index for label in labels if (index := find(bands, label)) is not None]
         if len(found) == 3:
             return found
     return []
+
+
+def _by_numbering(bands: Bands) -> tuple[str, ...]:
+    """Red, green and blue, where the names are those of only Sentinel-2 or only one Landsat."""
+    names, keys = {str(band.label).upper() for band in bands}, {band.key for band in bands}
+    if keys & {"b8a", "b12"} or "B02" in names or "SR_B6" in names:
+        return "B4", "B3", "B2"
+    return ("B3", "B2", "B1") if names >= {"SR_B1", "SR_B5", "SR_B7"} else ()
 
 
 def _one(bands: Bands, item: Any) -> int:

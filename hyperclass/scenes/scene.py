@@ -9,17 +9,20 @@ import xarray as xr
 
 from ..core.bands import Bands
 from ..core.errors import InputError
-from ..core.limits import check_band_count
-from ..core.provenance import NARROWING_OPTIONS, Provenance
+from ..core.limits import check_band_count, check_pixel_count
+from ..core.provenance import Provenance
 from ..core.results import LAYERS
 from ..geo import paths
 from ..geo.cube import Cube
 from ..geo.grid import Grid
+from ..geo.quality import with_quality_bands
 from ..geo.readers.arrays import DaskReader
 from .band_selection import items, select, spelt_out
 from .dask_arrays import Encoded, cube_behind, encode, to_scene
 from .sources import open_all, resolve
-from .stacks import by_date, stack
+from .stacks import by_date, dates_within, stack
+
+READING_OPTIONS = {"nodata", "keep_clouds", "dates"}  # those that cannot be applied to an open scene
 
 
 def open_scene(
@@ -33,6 +36,7 @@ def open_scene(
     offset: float | Sequence[float] | str | None = None,
     nodata: float | None = None,
     wavelengths: Sequence[float] | str | None = None,
+    units: str | None = None,
     dates: Sequence[Any] | str | bool | None = None,
     chunks: int | tuple[int, int] | None = None,
 ) -> xr.DataArray:
@@ -62,6 +66,8 @@ def open_scene(
         The stored value that means no data, in place of what the file says.
     wavelengths
         The centre of each band, in nm.
+    units
+        What the physical values are, such as "reflectance", in place of what the file says.
     dates
         One date for each source, where neither metadata nor file names give them. True stacks the sources
         as evenly spaced dates in the order given; False joins them as bands. Gaps are filled along time.
@@ -78,29 +84,29 @@ def open_scene(
     (2, 443, 489)
     """
     given = {"bands": bands, "aoi": aoi, "mask": mask, "keep_clouds": keep_clouds or None, "scale": scale}
-    given |= {"offset": offset, "nodata": nodata, "wavelengths": wavelengths, "dates": dates}
+    given |= {"offset": offset, "nodata": nodata, "wavelengths": wavelengths, "units": units, "dates": dates}
     options = {name: value for name, value in given.items() if value is not None}
-    cube = _unaltered(source) if set(options) <= NARROWING_OPTIONS else None
+    cube = _unaltered(source)
     if cube and not options and chunks is None:
         return source
-    if cube:
+    earlier = Provenance.of(source) if cube else Provenance()
+    if cube and not options.keys() & READING_OPTIONS:
         options = _with_bands_of(cube, options)
-        cube, origin = select(cube, options.get("bands")), Provenance.of(source).narrowed(options)
+        cube, origin = select(_described(cube, options), options.get("bands")), earlier.narrowed(options)
+    elif cube and earlier.narrowed(options).paths:
+        return open_scene(earlier.paths, chunks=chunks or cube.chunks, **earlier.options | options)
     else:
-        sources = resolve(source)
-        cube, options = _assemble(sources, options)
-        files = [paths.on_disk(file) for file in (*sources, *cube.facts.files) if isinstance(file, str)]
-        arrays = [item for item in sources if not isinstance(item, str)]
-        files += [file for array in arrays for file in Provenance.of(array).files]
-        origin = Provenance(files).opened_with([] if arrays else sources, _as_text(options))
+        cube, origin = _opened(resolve(source), options)
     check_band_count(len(cube.channels), cube.facts.name)
     if mask is not None or aoi is not None:
         from .aoi import narrow  # Shapely is slow to import
 
         cube = narrow(cube, aoi, mask)
+    check_pixel_count(cube.grid.shape, cube.facts.name)
     if chunks is not None:
         cube = replace(cube, chunks=_chunk_shape(chunks))
-    return to_scene(cube, origin)
+    files = dict.fromkeys([*origin.files, *map(paths.on_disk, cube.facts.files)])
+    return to_scene(cube, replace(origin, files=list(files)))
 
 
 def cube_of(scene: Any) -> Cube:
@@ -158,12 +164,21 @@ def _unaltered(scene: Any) -> Cube | None:
     return None
 
 
-def _assemble(sources: list, options: dict[str, Any]) -> tuple[Cube, dict[str, Any]]:
-    cubes = [[_masked(cube, options) for cube in source] for source in open_all(sources)]
+def _opened(sources: list, options: dict[str, Any]) -> tuple[Cube, Provenance]:
+    cubes = [
+        [_masked(part, options) for cube in source for part in dates_within(cube)]
+        for source in open_all(sources)
+    ]
     dated = by_date(cubes, options.get("dates"))
     options = _with_bands_of(next(iter(dated.values())), options)
-    selected = {date: select(_described(cube, options), options.get("bands")) for date, cube in dated.items()}
-    return stack(selected), options
+    for date, cube in dated.items():
+        cube = _with_clouds_if_asked(cube, options)  # again, for masks and collars of several files
+        cube = _with_zero_collar(cube, options)
+        dated[date] = select(_described(cube, options), options.get("bands"))
+    arrays = [item for item in sources if not isinstance(item, str)]
+    files = [paths.on_disk(item) for item in sources if isinstance(item, str)]
+    files += [file for array in arrays for file in Provenance.of(array).files]
+    return stack(dated), Provenance(files).opened_with([] if arrays else sources, _as_text(options))
 
 
 def _with_bands_of(cube: Cube, options: dict[str, Any]) -> dict[str, Any]:
@@ -173,9 +188,27 @@ def _with_bands_of(cube: Cube, options: dict[str, Any]) -> dict[str, Any]:
 def _masked(cube: Cube, options: dict[str, Any]) -> Cube:
     if "nodata" in options:
         cube = cube.with_channels(nodata=_numbers(options, "nodata", 1)[0])
-    if "keep_clouds" in options:
-        return replace(cube, clouds=(), masks=cube.masks + cube.if_clouds_kept)
-    return cube.noting("Clouds are masked.") if cube.clouds else cube
+    cube, fill = _with_clouds_if_asked(with_quality_bands(cube), options), cube.channels[0].nodata
+    if cube.reader.dtype == "uint8" and len(cube.channels) == 3 and fill in (0, 255) and not cube.bands.dates:
+        # In 8-bit colour this means black or white. One band alone that has it is merely saturated.
+        return replace(cube.with_channels(nodata=np.nan), collar=fill)
+    return _with_zero_collar(cube, options)
+
+
+def _with_clouds_if_asked(cube: Cube, options: dict[str, Any]) -> Cube:
+    if "keep_clouds" not in options:
+        return cube
+    fill = tuple(replace(band, clouds=band.fill) for band in cube.quality if band.fill)
+    masks = cube.masks + cube.if_clouds_kept
+    return replace(cube, clouds=(), if_clouds_kept=(), masks=masks, quality=fill).knowing(masked_by=())
+
+
+def _with_zero_collar(cube: Cube, options: dict[str, Any]) -> Cube:
+    """Around a clipped image every band is 0, often without a tag to say so."""
+    untagged = "nodata" not in options and all(np.isnan(channel.nodata) for channel in cube.channels)
+    if untagged and cube.collar is None and len(cube.channels) >= 3 and not cube.bands.dates:
+        return replace(cube, collar=0)
+    return cube
 
 
 def _described(cube: Cube, options: dict[str, Any]) -> Cube:
@@ -189,7 +222,9 @@ def _described(cube: Cube, options: dict[str, Any]) -> Cube:
     if "wavelengths" in options:
         centres = _numbers(options, "wavelengths", count)
         cube = cube.with_wavelengths(centres, unit="nm" if max(centres) >= 100 else None)
-    return cube
+    if options.keys() & {"scale", "offset"} and cube.facts.units.startswith("digital numbers"):
+        cube = cube.knowing(units="")
+    return cube.knowing(units=str(options["units"])) if "units" in options else cube
 
 
 def _numbers(options: dict[str, Any], name: str, *counts: int) -> list[float]:

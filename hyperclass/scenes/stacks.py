@@ -1,32 +1,38 @@
 """Make one scene of several files: as its bands, or as its dates."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..core.band_matching import match
-from ..core.errors import InputError, listing
+from ..core.errors import InputError, listing, warn
+from ..core.units import check_units
 from ..geo import paths
 from ..geo.cube import Cube
+from ..geo.grid import Grid
+from ..geo.quality import quality_named
 from ..geo.regridding import join, overlap
 from ..geo.xarrays import date_labels
 from .band_selection import items
+from .dates import date_in
+from .quality_files import layer_of, masked_by, owners, shared_words
 
-_DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_.]?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])(?!\d)")
 _BAND = re.compile(r"(?<![a-z0-9])B\d{1,3}A?(?![a-z0-9])", re.IGNORECASE)
 _TILES = "If they are neighbouring tiles, make a VRT of them (gdalbuildvrt) and give that."
 
 
 def by_date(sources: Sequence[Sequence[Cube]], dates: Any = None) -> dict[str, Cube]:
     """The cube of each date, in order, from the cubes of each source. Undated files are bands of one."""
+    layers = [cube for source in sources for cube in source if layer_of(cube)]
+    if measured := [kept for source in sources if (kept := [cube for cube in source if cube not in layers])]:
+        sources = measured
     cubes = [cube for source in sources for cube in source]
     sources = sources if len(sources) > 1 else [[cube] for cube in cubes]
-    found = [cube.facts.date or _date_in(cube.facts.name) for cube in cubes]
+    found = [cube.facts.date or date_in(cube.facts.name) for cube in cubes]
     if not isinstance(dates, bool | None) or (dates and not all(found)):
         stated = [str(n + 1) for n in range(len(sources))] if dates is True else _stated(dates, len(sources))
         found = [date for date, source in zip(stated, sources, strict=True) for _ in source]
@@ -36,14 +42,33 @@ def by_date(sources: Sequence[Sequence[Cube]], dates: Any = None) -> dict[str, C
     for date, cube in zip(found, cubes, strict=True):
         groups[date].append(cube)
     order = sorted(groups, key=lambda date: (len(date), date))
-    return {date: _as_bands(groups[date]).knowing(date=date) for date in order}
+    dated = {date: _as_bands(groups[date]).knowing(date=date) for date in order}
+    names = [[cube.facts.name for cube in groups[date]] for date in order]
+    for layer in layers if measured else ():
+        for index in owners(layer.facts.name, names):
+            dated[order[index]] = masked_by(dated[order[index]], layer)
+    return dated
 
 
-def _date_in(path: str) -> str:
-    """The date in the name of the file, or else of its folder."""
-    found = _DATE.search(paths.name(path)) or _DATE.search(paths.name(paths.parent(path)))
-    date = f"{found[1]}-{found[3]}-{found[4]}" if found else ""
-    return date if date and pd.notna(pd.to_datetime(date, errors="coerce")) else ""
+def dates_within(cube: Cube) -> list[Cube]:
+    """Earth Engine's `toBands` puts each image's name before its bands'. Each keeps its own cloud mask."""
+    masks = [(str(band.label), layer.name) for band in cube.bands if (layer := quality_named(band.label))]
+    images = dict.fromkeys(label.removesuffix(name) for label, name in masks)
+    dates = [date_in(image) for image in images]
+    if len(set(dates)) < max(2, len(dates)) or not all(dates) or cube.bands.dates:
+        return [cube]
+    parts = [
+        cube.pick([i for i, band in enumerate(cube.bands) if str(band.label).startswith(image)])
+        for image in images
+    ]
+    if sum(len(part.bands) for part in parts) != len(cube.bands):
+        return [cube]
+    return [
+        part.with_channels(label=[str(band.label).removeprefix(image) for band in part.bands]).knowing(
+            date=date
+        )
+        for part, image, date in zip(parts, images, dates, strict=True)
+    ]
 
 
 def _are_unlike(cubes: Sequence[Cube], dates: Sequence[str]) -> bool:
@@ -69,13 +94,8 @@ def _stated(dates: Any, count: int) -> list[str]:
 def _as_bands(cubes: Sequence[Cube]) -> Cube:
     if len(cubes) == 1:
         return cubes[0]
-    first = cubes[0]
+    first, grid = cubes[0], _common_grid(cubes)
     for cube in cubes[1:]:
-        if (
-            cube.grid != first.grid
-            and min(overlap(first.grid, cube.grid), overlap(cube.grid, first.grid)) < 0.9
-        ):
-            raise InputError(f"{first.facts.name} and {cube.facts.name} cover different ground. {_TILES}")
         if (
             len(cube.bands) > 1
             and cube.bands == first.bands
@@ -85,7 +105,7 @@ def _as_bands(cubes: Sequence[Cube]) -> Cube:
                 f"{first.facts.name} and {cube.facts.name} have the same bands. If they are dates, "
                 "state them with `dates`, or put them in the file names as 2024-06-30."
             )
-    joined = join(cubes).knowing(name=f"{first.facts.name} and {len(cubes) - 1} more")
+    joined = join(cubes, grid).knowing(name=f"{first.facts.name} and {len(cubes) - 1} more")
     own = [band.label for band in joined.bands]
     if joined.bands.named and len(set(own)) == len(own):
         return joined
@@ -100,19 +120,35 @@ def _as_bands(cubes: Sequence[Cube]) -> Cube:
     )
 
 
+def _common_grid(cubes: Sequence[Cube]) -> Grid:
+    """The grid that has most bands, or a finer one of the same ground and CRS. Layers may cover more."""
+    counts: Counter[Grid] = Counter()
+    for cube in cubes:
+        counts[cube.grid] += len(cube.bands)
+    covered = [
+        grid for grid in counts if all(grid == other or overlap(grid, other) >= 0.9 for other in counts)
+    ]
+    main = max(counts, key=lambda grid: (counts[grid], grid in covered))
+    if main not in covered:
+        own = next(cube for cube in cubes if cube.grid == main)
+        short = min(cubes, key=lambda cube: overlap(main, cube.grid))
+        raise InputError(
+            f"{own.facts.name} and {short.facts.name} cover different ground. "
+            f"Clip the larger to the smaller. {_TILES}"
+        )
+    return min(
+        (grid for grid in covered if grid.crs == main.crs), key=lambda grid: abs(grid.transform.determinant)
+    )
+
+
 def _distinct_parts(stems: list[str]) -> list[str]:
     """What tells the files apart, which is likely to name the same band in another scene."""
     codes = [found[-1].upper() for stem in stems if (found := _BAND.findall(stem))]
     if len(set(codes)) == len(stems):
         return codes
     words = [re.split(r"[_\-. ]+", stem) for stem in stems]
-    start, end = _shared(words), _shared([each[::-1] for each in words])
+    start, end = shared_words(words), shared_words([each[::-1] for each in words])
     return ["_".join(each[start : len(each) - end]) for each in words]
-
-
-def _shared(words: list[list[str]]) -> int:
-    """How many words all begin with."""
-    return len(list(takewhile(lambda column: len(set(column)) == 1, zip(*words, strict=False))))
 
 
 def stack(dated: dict[str, Cube]) -> Cube:
@@ -121,15 +157,17 @@ def stack(dated: dict[str, Cube]) -> Cube:
     if len(dated) == 1:
         return first
     bands = min((cube.bands for cube in dated.values()), key=len)
-    parts = []
+    parts, lost = [], list[str]()
     for date, cube in dated.items():
         name = cube.facts.name
         if cube.grid != first.grid and overlap(first.grid, cube.grid) < 0.5:
             raise InputError(f"{first.facts.name} and {name} hardly overlap. {_TILES}")
-        if cube.facts.units != first.facts.units and "reflectance" in (cube.facts.units, first.facts.units):
+        if cube is not first:
+            check_units(first.facts.name, first.facts.units, name, cube.facts.units)
+        if "" in (units := {cube.facts.units, first.facts.units}) and "reflectance" in units:
             raise InputError(
                 f"Only one of {first.facts.name} and {name} is known to be reflectance. "
-                "Stack scenes of one kind."
+                "Stack scenes of one kind, or state their `units`."
             )
         indices, weights = (
             ([0], None)
@@ -140,7 +178,18 @@ def stack(dated: dict[str, Cube]) -> Cube:
             raise InputError(
                 f"{name} has other band centres than the other dates. Stack scenes of one sensor."
             )
+        lost += [str(band) for index, band in enumerate(cube.bands) if index not in indices]
         parts.append(cube.pick(indices).with_channels(band=[band.on(date) for band in bands]))
     joined = join(parts, first.grid)
+    if lost := list(dict.fromkeys(lost)):
+        fewest = min(dated.values(), key=lambda cube: len(cube.bands)).facts.name
+        warn(f"{fewest} lacks {listing(lost)}, so no date has those. Leave that date out to keep them.")
+        joined = joined.knowing(
+            dropped=(*joined.facts.dropped, *((band, "not on every date") for band in lost))
+        )
+    if joined.facts.masked_by and (
+        bare := [date for date, cube in dated.items() if not cube.facts.masked_by]
+    ):
+        joined = joined.noting(f"Clouds are not masked on {listing(bare)}.")
     name = f"{first.facts.name} and {len(dated) - 1} more dates"
     return joined.knowing(name=name, date="", rgb=first.facts.rgb)

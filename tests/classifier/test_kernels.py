@@ -166,7 +166,8 @@ def test_a_faulty_cache_costs_only_time(tmp_path, damage):
     )
     command = [sys.executable, "-c", "import own; print(own.f(1))"]
     subprocess.run(command, cwd=tmp_path, check=True)
-    assert len(files := list(tmp_path.rglob("*.nb[ic]"))) == 2
+    files = list(tmp_path.rglob("*.nb[ic]"))
+    assert len(files) == 2
     for file in files:
         file.unlink()
         file.touch() if damage == "emptied" else file.mkdir()

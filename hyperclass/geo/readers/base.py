@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.errors import InputError
 from .. import paths
+from ..remote import ServerError
 
 
 class Reader(ABC):
@@ -38,6 +39,8 @@ class FileReader(Reader):
             raise InputError(f"{paths.shown(self.path)} {change}.")
         try:
             return self.fetch(bands, rows, cols)
+        except ServerError:
+            raise
         except (OSError, ValueError, RuntimeError) as error:
             cause = str(error.__cause__ or error).replace(self.path, paths.name(self.path)).rstrip(". ")
             raise InputError(

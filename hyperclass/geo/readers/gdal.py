@@ -2,14 +2,16 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 
 import numpy as np
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from ...core.addresses import is_url
-from ..datasets import environment, open_dataset
+from ..datasets import environment, open_dataset, opened
+from ..remote import patiently
 from .base import FileReader, extent, numbers, place, spans
 
 
@@ -36,6 +38,9 @@ class GdalReader(FileReader):
         self.handles = _Handles()
 
     def fetch(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
+        return patiently(self.path, partial(self._fetch, bands, rows, cols))
+
+    def _fetch(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
         with self._dataset() as dataset:
             if rows.step == cols.step == 1 or self.use_overviews:
                 return self._window(dataset, bands, rows, cols)
@@ -59,15 +64,16 @@ class GdalReader(FileReader):
     def _dataset(self) -> Iterator[DatasetReader]:
         if self.local_tiff:
             # It opens in a moment, and closing it frees buffers as large as its blocks.
-            with (
-                environment(self.path, GDAL_DISABLE_READDIR_ON_OPEN=True),
-                open_dataset(self.path, driver="GTiff", GEOREF_SOURCES="NONE") as dataset,
-            ):
+            settings = {"GDAL_DISABLE_READDIR_ON_OPEN": True}
+            with opened(self.path, settings=settings, driver="GTiff", GEOREF_SOURCES="NONE") as dataset:
                 yield dataset
         else:
             with environment(self.path):
-                self.handles.dataset = self.handles.dataset or open_dataset(self.path)
-                yield self.handles.dataset
+                dataset, self.handles.dataset = self.handles.dataset or open_dataset(self.path), None
+                with ExitStack() as on_failure:  # the next attempt then starts afresh
+                    yield on_failure.enter_context(closing(dataset))
+                    on_failure.pop_all()
+                self.handles.dataset = dataset
 
 
 class GdalMaskReader(GdalReader):

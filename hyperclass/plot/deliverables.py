@@ -1,0 +1,94 @@
+"""A map in a form to hand to somebody else."""
+
+import tempfile
+import zipfile
+import zlib
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from ..core.addresses import paths_among
+from ..core.errors import InputError, warn
+from ..core.files import PathLike, check_output, replacing
+from ..core.provenance import Provenance
+from ..core.results import MapInfo, inputs_of
+from ..maps.map_reader import checked_result, scene_at_hand
+from ..maps.map_writer import write
+from ..maps.rethresholding import model_at_hand
+from ..maps.side_files import Layout
+from ..model.calibrated import Model
+from ..scenes.scene import open_scene
+from .report_page import write_report
+
+
+def export(
+    map: xr.Dataset | PathLike,
+    path: PathLike,
+    *,
+    scene: Any = None,
+    model: Model | PathLike | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Write a `.zip` to send on: the map, its class raster, QGIS styles, true colour and report.
+
+    It holds neither the model, which knows where the labels lay, nor the name of any folder.
+
+    Parameters
+    ----------
+    scene, model
+        For true colour and the report, if they are not where the map says.
+    overwrite
+        Also replace a file that is not an earlier export, or that has been changed.
+
+    Returns
+    -------
+    The file's path.
+
+    Examples
+    --------
+    >>> hc.export(result, "out/to-send.zip").name
+    'to-send.zip'
+    """
+    result = checked_result(map)
+    if Path(path).suffix.lower() != ".zip":
+        raise InputError(f"A map is exported as a .zip, but {path} is not named as one.")
+    inputs = [*inputs_of(result), *paths_among(map, scene, model)]
+    path = check_output(path, inputs, _is_our_archive, overwrite)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder:
+        layout = Layout(Path(folder, f"{path.stem}.tif"))
+        _write_folder(result, layout, scene, model)
+        with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+            for file in sorted(Path(folder).iterdir()):
+                archive.write(file, file.name)
+            archive.comment = _listing_checksum(archive)
+    return path
+
+
+def _write_folder(result: xr.Dataset, layout: Layout, scene: Any, model: Model | PathLike | None) -> None:
+    info = MapInfo.of(result)
+    scene = scene_at_hand(result) if scene is None else open_scene(scene)
+    bare = Provenance.of(result).attach(
+        result, replace(info, scene=[], scene_options={}, model=None).to_json()
+    )
+    written = write(bare, layout.map, scene=scene, classes=True, composite=True)
+    if layout.rgb.exists():
+        shown = layout.rgb if scene is None else scene
+        write_report(
+            layout.map, layout.report, scene=shown, model=model_at_hand(result, model), written=written
+        )
+    else:
+        warn("The map's scene was not found, so there is no true colour and no report. Give the scene.")
+
+
+def _listing_checksum(archive: zipfile.ZipFile) -> bytes:
+    members = repr([(member.filename, member.CRC) for member in archive.infolist()])
+    return b"written by hyperclass, checksum %08x" % zlib.crc32(members.encode())
+
+
+def _is_our_archive(path: Path) -> bool:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return archive.comment == _listing_checksum(archive)
+    return False
