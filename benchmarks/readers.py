@@ -136,6 +136,8 @@ CASES = {
         (10, 10980, 10980),
         lambda folder, v: products.sentinel2(folder, v.view("uint16"), 4 + 5 * clouds(v).view("uint8")),
     ),
+    "HLS": ((7, 3660, 3660), lambda folder, v: products.hls(folder, v, 2 * clouds(v), **DEFLATE)),
+    "PlanetScope": ((8, 4096, 4096), lambda folder, v: products.planetscope(folder, v, clouds(v))),
     "EnMAP": (
         (224, 1212, 1128),
         lambda folder, v: products.enmap(folder, v, spectrum(v), clouds(v), interleave="band"),

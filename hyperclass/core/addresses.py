@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+LAYER_MARK = "|layername="  # as QGIS names a layer of a file
 _URL = re.compile(
     r"(/vsi\w+/|\w+\+)*(https?|ftp|s3|gc?s|az|abfs|oss)://|/vsi(s3|gs|az|adls|oss|swift)/", re.I
 )

@@ -52,6 +52,7 @@ class Facts:
     masked_by: tuple[str, ...] = ()  # the quality layers that are applied as cloud masks
     user_masks: tuple[str, ...] = ()  # the user's own mask and area of interest
     notes: tuple[str, ...] = ()
+    time: str = ""  # as HHMMSS, where a sensor may see a place twice in a day
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -45,13 +45,14 @@ class Flags:
 
 @dataclass(frozen=True)
 class Blank:
-    """Pixels that are zero in all of these bands."""
+    """Pixels that hold `fill` in all of these bands."""
 
     reader: Reader
     bands: Sequence[int] = (0,)
+    fill: int = 0
 
     def __call__(self, rows: slice, cols: slice) -> np.ndarray:
-        return np.logical_not(self.reader.read(self.bands, rows, cols).any(axis=0))
+        return np.equal(self.reader.read(self.bands, rows, cols), self.fill).all(axis=0)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
 
-from ..core.addresses import is_url, without_secrets
+from ..core.addresses import LAYER_MARK, is_url, without_secrets
 from ..core.errors import InputError
 
 ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
@@ -22,7 +22,7 @@ REDOWNLOAD = "The file may be cut short or damaged: download or copy it again."
 
 _MEMBER = re.compile(r"/vsi(?:zip|tar)/\{(.*?\.(?:zip|tar))\}/?(.*)", re.IGNORECASE)
 _SCRATCH = "hyperclass-unpacked-"
-_NEEDS_OWN_FILE = (".h5", ".he5", ".nc", ".hdr", *ARCHIVES)
+_NEEDS_OWN_FILE = (".h5", ".he5", ".nc", ".hdr", ".mat", *ARCHIVES)
 
 
 def is_container(path: str) -> bool:
@@ -60,7 +60,7 @@ def shown(path: str) -> str:
 def on_disk(path: str) -> str:
     """The file itself, or the archive that holds it."""
     member = _MEMBER.fullmatch(path)
-    return member[1] if member else path
+    return member[1] if member else path.partition(LAYER_MARK)[0]
 
 
 def stamp(path: str) -> tuple[int, int] | None:
@@ -75,12 +75,23 @@ def stamp(path: str) -> tuple[int, int] | None:
 def members(container: str, depth: int = DEPTH) -> list[str]:
     """The files in a folder, an archive or a folder in an archive. A Zarr store counts as a file."""
     if Path(container).is_dir():
-        return list(_walk(container, depth))
+        return list(_walk(container or ".", depth))
     if not _MEMBER.fullmatch(container) and not Path(container).is_file():
         return []
     archive = on_disk(container)
     inside = _archive(archive, stamp(archive))
-    return inside if archive == container else [path for path in inside if path.startswith(f"{container}/")]
+    if archive == container:
+        return inside
+    return [
+        path
+        for path in inside
+        if path.startswith(f"{container}/") and path.count("/", len(container)) <= depth
+    ]
+
+
+def siblings(path: str) -> list[str]:
+    """The files in the same folder, itself included. None are known of a URL."""
+    return members(parent(path), 1)
 
 
 def find(folder: str, pattern: str, depth: int = 1) -> str | None:

@@ -14,13 +14,13 @@ import pandas as pd
 import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError
 
+from ..core.addresses import LAYER_MARK
 from ..core.errors import InputError, listing
 from .grid import Grid
 from .reprojection import crs_of, repair, to_pixels
 from .tables import GUESSED_ENCODING, TEXT_TABLES, WORKBOOKS, read_sheet, read_text_table, with_geometry
 
 LEGEND_TAG = "HYPERCLASS_LEGEND"  # on a layer of points to fill in: the classes of the map, as JSON
-LAYER_MARK = "|layername="  # as QGIS names a layer of a file
 _ARCHIVES = (".zip", ".scp", ".scpx")  # the last two are training files of the plugin SCP
 _USUAL = (".gpkg", ".shp", ".geojson", ".json", ".kml", ".kmz", ".fgb", *_ARCHIVES, *WORKBOOKS)
 _UNREADABLE = (DataSourceError, DataLayerError, zipfile.BadZipFile, OSError, ValueError)

@@ -9,6 +9,7 @@ from ..core.errors import InputError
 from ..geo.cube_reader import CubeReader
 from ..geo.datasets import opened
 from ..geo.grid import Window
+from ..geo.matlab import is_matlab, open_matlab
 from ..geo.rasters import open_raster
 from ..geo.xarrays import from_plane
 from .categories import read_categories
@@ -19,7 +20,9 @@ class ClassRaster:
     def __init__(self, source: Path | np.ndarray | xr.DataArray) -> None:
         self.names: dict[int, str] = {}
         self.colours: dict[int, str] = {}
-        if isinstance(source, Path):
+        if isinstance(source, Path) and is_matlab(source):
+            self.name, cube = source.name, open_matlab(source, plane=True)
+        elif isinstance(source, Path):
             self.name, cube = source.name, open_raster(source)
             if len(cube.channels) != 1:
                 raise InputError(

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..core.addresses import listed
+from ..core.addresses import LAYER_MARK, listed
 from ..core.errors import InputError, Notes
 from ..geo import envi
 from ..geo.grid import Grid
+from ..geo.matlab import is_matlab
 from ..geo.rasters import is_raster
 from ..geo.tables import column_like
 from ..geo.vectors import existing, open_table, source_name
@@ -143,6 +144,9 @@ def _open(
         return ClassRaster(source)
     if not isinstance(source, pd.DataFrame):
         path = existing(source)
+        if is_matlab(path):
+            layer = str(source).partition(LAYER_MARK)[2] or layer
+            return ClassRaster(Path(f"{path}{LAYER_MARK}{layer}") if layer else path)
         data = envi.data_file(str(path))
         header = envi.header_file(data) if Path(data).suffix.lower() in envi.DATA_SUFFIXES else None
         kind = envi.EnviHeader.read(header).get("file_type", "") if header else ""

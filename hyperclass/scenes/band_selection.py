@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -26,8 +27,10 @@ def select(cube: Cube, wanted: Any = None) -> Cube:
     channels, name = cube.channels, cube.facts.name
     asked: list[int] = list(range(len(channels))) if wanted is None else []
     insisted: set[int] = set()
+    sound = Bands(replace(c.band, wavelength=None) if c.flaw else c.band for c in channels)
     for item in [] if wanted is None else items(wanted, cube.bands):
-        single = _single(cube.bands, item)
+        # "nir" is the band in use, where a dropped one would fit too.
+        single = (str(item).casefold() in COMMON_NAMES and _single(sound, item)) or _single(cube.bands, item)
         if not (found := single or _range(cube.bands, item)):
             fix = f'It has {listing(cube.bands)}. Wavelengths are written as "865nm" or "400-900nm"'
             spectral = re.search(_UNIT, str(item)) or str(item).casefold() in COMMON_NAMES

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..core.addresses import is_plain, listed
+from ..core.addresses import LAYER_MARK, is_plain, listed
 from ..core.errors import InputError, listing, warn
 from ..geo import paths
 from ..geo.cube import Cube
 from ..geo.datasets import opened
+from ..geo.matlab import is_matlab, open_matlab
 from ..geo.rasters import open_raster
 from ..geo.xarrays import STORES, from_xarray, is_store, open_store
 from . import sensors
@@ -30,12 +31,8 @@ NOT_A_BAND = re.compile(
 
 def split_sources(sources: Any) -> list:
     """The scenes among paths and globs: band files make one, and anything else is a scene of its own."""
-    files = [
-        file
-        for source in listed(sources)
-        for path in _expanded(source, strict=False)
-        for file in _scenes_in(path)
-    ]
+    given = [path for source in listed(sources) for path in _expanded(source, strict=False)]
+    files = [file for path in sensors.without_extras(given) for file in _scenes_in(path)]
     loose = [file for file in files if not sensors.band_file(file) and len(files) > 1 and _is_band_file(file)]
     by_folder = len({Path(file).name for file in loose}) < len(loose)  # the same names come again
     groups: dict[object, list[str]] = defaultdict(list)
@@ -53,13 +50,18 @@ def _scenes_in(path: str) -> list[str]:
     if len(inside) < 2 or (all(map(_is_band_file, inside)) and len(set(map(sensors.band_file, inside))) == 1):
         return [path]
     # A product's folder has a name of its own, which its metadata file may not.
-    folders = [paths.parent(file) for file in inside]
-    return [
-        folder
-        if folders.count(folder) == 1 and Path(folder).is_dir() and not Path(folder).samefile(path)
-        else file
-        for file, folder in zip(inside, folders, strict=True)
-    ]
+    homes = {file: (paths.parent(file), sensors.band_file(file) or file) for file in inside}
+    shared = Counter(part for home in set(homes.values()) for part in home)
+    return list(
+        dict.fromkeys(
+            folder
+            if shared[folder] == shared[own] == 1
+            and Path(folder).is_dir()
+            and not Path(folder).samefile(path)
+            else file
+            for file, (folder, own) in homes.items()
+        )
+    )
 
 
 def resolve(source: Any) -> list:
@@ -68,7 +70,7 @@ def resolve(source: Any) -> list:
     for item in listed(source):
         if isinstance(item, str | os.PathLike):
             resolved += [
-                Path(path).absolute().as_posix() if Path(path).exists() else path for path in _expanded(item)
+                Path(path).absolute().as_posix() if _exists(path) else path for path in _expanded(item)
             ]
         elif isinstance(item, xr.DataArray | xr.Dataset):
             resolved.append(item)
@@ -86,7 +88,7 @@ def resolve(source: Any) -> list:
 def open_all(sources: Sequence[Any]) -> list[list[Cube]]:
     """The cubes of each source, of which a folder may hold several. A product's band files count as one."""
     groups: dict[object, list] = defaultdict(list)
-    for number, source in enumerate(sources):
+    for number, source in enumerate(sensors.without_extras(sources)):
         groups[sensors.band_file(source) or source if isinstance(source, str) else number].append(source)
     return [
         [cube for cubes in open_all(_contents(group[0])) for cube in cubes]
@@ -102,7 +104,13 @@ def _open(group: list) -> Cube:
         return from_xarray(first)
     if cube := sensors.open_product(list(dict.fromkeys(group))):
         return cube
+    if is_matlab(first):
+        return open_matlab(first)
     return open_store(first) if is_store(first) else open_raster(first)
+
+
+def _exists(path: str) -> bool:
+    return os.path.lexists(path.partition(LAYER_MARK)[0] if is_matlab(path) else path)
 
 
 def _expanded(source: Any, strict: bool = True) -> list[str]:
@@ -110,7 +118,7 @@ def _expanded(source: Any, strict: bool = True) -> list[str]:
     if not is_plain(path):
         return [path]
     path = os.path.expanduser(path)  # noqa: PTH111  (Path would turn an empty name into ".")
-    if os.path.lexists(path):
+    if _exists(path):
         return [path]
     found = [file for file in glob.glob(path, recursive=True) if not file.lower().endswith(SIDE_FILES)]  # noqa: PTH207
     if not found and strict:
@@ -129,8 +137,10 @@ def _contents(container: str, quiet: bool = False) -> list[str]:
     rasters = _one_per_raster([file for file in top if file.lower().endswith(RASTERS)])
     if bands := [file for file in rasters if sensors.band_file(file)]:
         return bands
-    if not rasters and (archives := [file for file in top if file.lower().endswith(paths.ARCHIVES)]):
-        return archives
+    rasters = rasters or [file for file in top if is_matlab(file)]
+    for level in () if rasters else (top, files):  # an order may keep its products some folders down
+        if archives := [file for file in level if file.lower().endswith(paths.ARCHIVES)]:
+            return archives
     if not rasters:
         raise InputError(
             f"{container} holds no product or raster that hyperclass knows. Give the scene's own files."

@@ -33,6 +33,9 @@ def by_date(sources: Sequence[Sequence[Cube]], dates: Any = None) -> dict[str, C
     cubes = [cube for source in sources for cube in source]
     sources = sources if len(sources) > 1 else [[cube] for cube in cubes]
     found = [cube.facts.date or date_in(cube.facts.name) for cube in cubes]
+    times = [f"{cube.facts.date}T{cube.facts.time}" for cube in cubes]
+    if all(cube.facts.time for cube in cubes) and len(set(times)) > len(set(found)):  # two passes in a day
+        found = _stated(times, len(cubes))
     if not isinstance(dates, bool | None) or (dates and not all(found)):
         stated = [str(n + 1) for n in range(len(sources))] if dates is True else _stated(dates, len(sources))
         found = [date for date, source in zip(stated, sources, strict=True) for _ in source]

@@ -1,5 +1,7 @@
 """Products built to their makers' documented layouts, around any stored values (band, y, x)."""
 
+import json
+
 import cases
 import h5py
 import numpy as np
@@ -80,6 +82,74 @@ def sentinel2(folder, values, classes, offset=None, day="20240615", **profile):
         f"<Product><BOA_QUANTIFICATION_VALUE>10000</BOA_QUANTIFICATION_VALUE>{offsets}</Product>"
     )
     return product
+
+
+def band_files(folder, pattern, layers, **profile):
+    """One file for each layer, whose name fills the pattern."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, values in layers.items():
+        cases.write_raster(folder / pattern.format(name), values.reshape(-1, *values.shape[-2:]), **profile)
+    return folder
+
+
+def hls(folder, values, fmask, sensor="L30", time="2024167T101031", **profile):
+    """`values` are the seven bands that both sensors have. The others hold 7."""
+    shared, others = {
+        "L30": ("B01 B02 B03 B04 B05 B06 B07", "B09 B10 B11"),
+        "S30": ("B01 B02 B03 B04 B8A B11 B12", "B05 B06 B07 B08 B09 B10"),
+    }[sensor]
+    layers = dict(zip(shared.split(), values, strict=True)) | {"Fmask": fmask.astype("uint8")}
+    layers |= dict.fromkeys([*others.split(), "SAA", "SZA", "VAA", "VZA"], np.full_like(values[0], 7))
+    granule = f"HLS.{sensor}.T33UUU.{time}.v2.0"
+    band_files(folder / granule, granule + ".{}.tif", layers, **profile)
+    for ending in (".jpg", ".cmr.xml", "_stac.json"):
+        (folder / granule / f"{granule}{ending}").write_text("{}")
+    return folder / granule
+
+
+def sentinel2_l1c(folder, values, cloud, offset=None):
+    """With an offset, clouds are a raster. Before that baseline they were outlines."""
+    product = folder / "S2A_MSIL1C_20240615T101031_N0510_R022_T33UUU_20240615T150000.SAFE"
+    granule, jp2 = (
+        product / "GRANULE/L1C_T33UUU",
+        {"driver": "JP2OpenJPEG", "reversible": True, "quality": 100},
+    )
+    layers = dict(zip(SENTINEL_BANDS, values, strict=True))
+    layers |= dict.fromkeys(["B01", "B09", "B10"], values[0]) | {"TCI": values[:3].astype("uint8")}
+    band_files(granule / "IMG_DATA", "T33UUU_20240615T101031_{}.jp2", layers, **jp2)
+    flags = np.array([cloud, np.zeros_like(cloud), ~cloud], "uint8")  # opaque, cirrus, snow
+    masks = {"DETFOO_B01": flags[2]} | ({"CLASSI_B00": flags} if offset else {})
+    band_files(granule / "QI_DATA", "MSK_{}.jp2", masks, **jp2)
+    if not offset:
+        (top, left), (bottom, right) = np.argwhere(cloud)[[0, -1]] + [[0], [1]]
+        corners = (left, top), (right, top), (right, bottom), (left, bottom), (left, top)
+        ring = " ".join("{} {}".format(*cases.TRANSFORM * corner) for corner in corners)
+        (granule / "QI_DATA/MSK_CLOUDS_B00.gml").write_text(
+            '<Mask xmlns:gml="http://www.opengis.net/gml/3.2"><gml:Polygon><gml:exterior><gml:LinearRing>'
+            f'<gml:posList srsDimension="2">{ring}</gml:posList>'
+            "</gml:LinearRing></gml:exterior></gml:Polygon></Mask>"
+        )
+    offsets = "".join(
+        f'<RADIO_ADD_OFFSET band_id="{n}">{offset}</RADIO_ADD_OFFSET>' for n in range(13) if offset
+    )
+    (product / "MTD_MSIL1C.xml").write_text(
+        f"<Product><QUANTIFICATION_VALUE>10000</QUANTIFICATION_VALUE>{offsets}</Product>"
+    )
+    return product
+
+
+def stac_item(folder, name, properties, offset=None):
+    assets = {} if offset is None else {"blue": {"raster:bands": [{"scale": 0.0001, "offset": offset}]}}
+    (folder / f"{name}.json").write_text(json.dumps({"id": name, "properties": properties, "assets": assets}))
+
+
+def planetscope(folder, values, cloud, kind="AnalyticMS_SR", scene="20240615_101031_07_24a8_3B", tools=""):
+    flags = np.zeros((8, *cloud.shape), "uint8")
+    flags[1], flags[5], flags[6] = ~cloud, cloud, 90  # snow, cloud, confidence
+    layers = {f"_{kind}" if kind else "": values.astype("uint16"), "_udm2": flags}
+    band_files(folder, f"{scene}{{}}{tools}.tif", layers)
+    (folder / f"{scene.removesuffix('_3B')}_metadata.json").write_text("{}")
+    return folder
 
 
 def enmap(folder, values, wavelengths, cloud, **profile):
@@ -204,8 +274,8 @@ def tanager(folder, values, wavelengths, cloud, **storage):
     return path
 
 
-def aviris_netcdf(folder, values, wavelengths):
-    path = folder / "ang20220724t101010_002_L2A_OE_0b4f48b4_RFL_ORT.nc"
+def aviris_netcdf(folder, values, wavelengths, instrument="ang"):
+    path = folder / f"{instrument}20220724t101010_002_L2A_OE_0b4f48b4_RFL_ORT.nc"
     with h5py.File(path, "w") as file:
         file["reflectance/reflectance"], file["reflectance/wavelength"] = (
             values.astype("float32"),

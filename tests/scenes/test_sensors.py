@@ -60,8 +60,8 @@ def test_landsat(tmp_path, form):
 def test_landsat_band_files_know_their_satellite(tmp_path):
     folder = products.landsat(tmp_path, STORED[:6], QA, products.LANDSAT_7)
     check(folder / "*_B[347].TIF", STORED[[2, 3, 5]] * 2.75e-5 - 0.2, [659, 837, 2215], CLOUD)
-    with pytest.warns(InputWarning, match="not reflectance.*QA_PIXEL"):
-        assert len(open_scene(folder / "*.TIF")) == 6
+    for pattern in ("*.TIF", "*"):
+        assert len(open_scene(folder / pattern)) == 6
 
 
 @pytest.mark.parametrize(("offset", "form"), [(None, "folder"), (-1000, "folder"), (-1000, "zip")])
@@ -140,8 +140,7 @@ def test_emit_goes_through_its_lookup_table(tmp_path):
     kept = (WAVELENGTHS < 1325) | (WAVELENGTHS > 1435)
     expected = np.where(rows > 0, STORED[kept][:, rows - 1, cols - 1] / 1e4, np.nan)
     assert_allclose(open_scene(path, keep_clouds=True, chunks=5), expected, atol=1e-7)
-    with pytest.warns(InputWarning, match="took no bands from EMIT_L2A_MASK"):
-        assert_allclose(open_scene(tmp_path / "EMIT*", keep_clouds=True), expected, atol=1e-7)
+    assert_allclose(open_scene(tmp_path / "EMIT*", keep_clouds=True), expected, atol=1e-7)
     assert_allclose(
         open_scene(tmp_path, bands="1-3"),
         np.where(CLOUD[rows - 1, cols - 1], np.nan, expected[:3]),

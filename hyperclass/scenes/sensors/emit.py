@@ -9,30 +9,31 @@ from affine import Affine
 from rasterio.crs import CRS
 
 from ...core.bands import Band
-from ...core.errors import InputError, listing, warn
+from ...core.errors import InputError
 from ...geo import paths
 from ...geo.cube import Channel, Cube, Facts
 from ...geo.grid import Grid
 from ...geo.readers import hdf5
 from ...geo.readers.combined import LookedUp
-from .product_cubes import reflectance
+from .band_files import Layers
+from .product_cubes import iso_date, reflectance
 
-PRODUCT = r"EMIT_L2A_RFL_.*\.nc"
-BAND_FILE = r"EMIT_L\d[A-Z]_[A-Z]+_(?P<id>\d{3}_.*)\.nc"  # any file of a granule
+# A granule's files share its time, but not their version: RFL_002 comes with MASK_003.
+BAND_FILE = r"EMIT_L\d[A-Z]_(?P<layer>(?P<used>RFL|MASK)|[A-Z]+)_\d{3}_(?P<id>\d{8}T\d{6}).*\.nc"
 LAYER_NAMES = {"mask": "mask_bands", "obs": "observation_bands"}
 FILL = -9999
 WATER_VAPOUR = ((1325, 1435), (1770, 1962))  # nm
-CLOUD_LAYERS = r"(dilated )?cloud flag|cirrus flag|spacecraft flag"  # the aggregate flag hides water too
+CLOUD_LAYERS = r"(dilated |spectf-)?cloud flag|cirrus flag|spacecraft flag"  # the aggregate hides water too
 
 
 def read_bands(files: list[str]) -> Cube:
-    path = next((file for file in files if re.fullmatch(PRODUCT, paths.name(file), re.I)), files[0])
-    if others := [paths.name(file) for file in files if file != path]:
-        warn(f"Read {paths.name(path)}, and took no bands from {listing(others, 4)}.")
-    return read(path)
+    layers = Layers.named(sorted(files, key=paths.name), BAND_FILE)  # so that the newest version counts
+    path = layers.given.get("RFL", files[0])
+    cube = _cube(path, layers.get("MASK"))
+    return layers.accounted(cube).knowing(date=iso_date(paths.name(path).split("_")[4][:8]))
 
 
-def read(path: str) -> Cube:
+def _cube(path: str, mask: str | None) -> Cube:
     kind = paths.name(path).split("_")[2].lower()
     if kind != "rfl" and kind not in LAYER_NAMES:
         raise InputError(f"{paths.shown(path)} is EMIT's {kind.upper()} file. Give the L2A RFL file instead.")
@@ -54,10 +55,10 @@ def read(path: str) -> Cube:
         cube = cube.flagging(bands["good_wavelengths"] == 0, "water vapour")
     else:
         cube = cube.without_ranges(WATER_VAPOUR)
-    mask = paths.find(paths.parent(path), re.escape(paths.name(path).replace("_RFL_", "_MASK_")))
     if mask is None:
-        return cube.noting("Its MASK file is not beside it, so clouds are not masked.")
-    return replace(cube, clouds=(_Clouds(mask, paths.stamp(mask), table),)).knowing(files=(path, mask))
+        return cube
+    clouds = _Clouds(mask, paths.stamp(mask), table)
+    return replace(cube, clouds=(clouds,)).knowing(files=(path, mask), masked_by=("MASK",))
 
 
 @dataclass(frozen=True)

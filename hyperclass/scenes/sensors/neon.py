@@ -7,7 +7,7 @@ from ...geo.cube import Cube
 from ...geo.envi import anchored
 from ...geo.grid import Grid
 from ...geo.readers import hdf5
-from .product_cubes import WATER_VAPOUR, reflectance
+from .product_cubes import WATER_VAPOUR, leaving_out, reflectance
 
 PRODUCT = r".*\.h5"
 
@@ -30,6 +30,7 @@ def read(path: str) -> Cube | None:
         cube = reflectance(
             hdf5.reader(data, "yxb"), grid, path, "NEON AOP", spectral["Wavelength"][()], widths
         )
+        cube = leaving_out(cube, group.get("Metadata/Ancillary_Imagery", ()), "not reflectance")
         divisor, fill = (
             float(hdf5.plain(data.attrs[name])) for name in ("Scale_Factor", "Data_Ignore_Value")
         )

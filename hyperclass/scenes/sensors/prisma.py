@@ -1,5 +1,6 @@
 """PRISMA Level 2D."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from ...geo.grid import Grid
 from ...geo.masks import Blank
 from ...geo.readers import hdf5
 from ...geo.readers.combined import Joined
-from .product_cubes import WATER_VAPOUR, reflectance
+from .product_cubes import WATER_VAPOUR, iso_date, leaving_out, reflectance
 
 PRODUCT = r".*\.he5"
 FIELDS = "HDFEOS/SWATHS/PRS_L2D_HCO/Data Fields"
@@ -28,7 +29,7 @@ def read(path: str) -> Cube | None:
                 raise InputError(f"{path} is a PRISMA swath, which has no map grid. Order Level 2D.")
             return None
         readers = [hdf5.reader(file[f"{FIELDS}/{name.upper()}_Cube"], "ybx") for name in DETECTORS]
-        attrs = dict(file.attrs)
+        attrs, others = dict(file.attrs), [name for name in file[FIELDS] if not name.endswith("_Cube")]
 
     def per_band(key: str) -> np.ndarray:
         pairs = zip(DETECTORS, readers, strict=True)
@@ -42,6 +43,9 @@ def read(path: str) -> Cube | None:
     centres, low, high = per_band("List_Cw_{}"), per_band("L2Scale{}Min"), per_band("L2Scale{}Max")
     cube = reflectance(Joined(readers), grid, path, "PRISMA, Level 2D", centres, per_band("List_Fwhm_{}"))
     cube = cube.with_channels(scale=(high.astype(float) - low) / 65535, offset=low)
+    started = f"{hdf5.plain(attrs.get('Product_StartTime', ''))} {paths.name(path)}".replace("-", "")
+    day = "".join(re.findall(r"20\d\d[01]\d[0-3]\d(?=T?\d\d)", started)[:1])
+    cube = leaving_out(cube, others, "not reflectance").knowing(date=iso_date(day))
 
     # Bands are stored from long to short, with unused slots, and the detectors overlap.
     used = np.flatnonzero((centres > 0) & (per_band("List_Cw_{}_Flags") > 0))

@@ -1,15 +1,16 @@
 """The steps that sensors share."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from ...core.bands import Band
-from ...core.errors import InputError, listing, warn
+from ...core.errors import InputError, warn
 from ...core.limits import check_band_count
 from ...geo import paths
 from ...geo.cube import Channel, Cube, Facts
@@ -18,9 +19,10 @@ from ...geo.grid import Grid
 from ...geo.masks import Flags
 from ...geo.rasters import open_raster, quality_layer
 from ...geo.readers.base import Reader
-from ...geo.regridding import join, placed
+from ...geo.regridding import placed
 
 WATER_VAPOUR = ((1340, 1445), (1790, 1955))  # nm
+TOP_OF_ATMOSPHERE = "top-of-atmosphere reflectance"
 
 
 def reflectance(reader: Reader, grid: Grid, path: str, sensor: str, centres: Any, widths: Any = ()) -> Cube:
@@ -33,37 +35,52 @@ def reflectance(reader: Reader, grid: Grid, path: str, sensor: str, centres: Any
     return cube.with_wavelengths(centres, widths)
 
 
-def band(path: str, description: Band, scale: float, offset: float) -> Cube:
-    """A band file of whole numbers with 0 as fill. One that the user has rescaled is left as it is."""
-    cube = open_raster(path).pick([0]).with_channels(band=description)
+def band(
+    path: str, own: Band, scale: float = 1, offset: float = 0, fill: int = 0, units: str = "reflectance"
+) -> Cube:
+    """A band file of whole numbers. One that the user has rescaled is left as it is."""
+    cube = open_raster(path).pick([0]).with_channels(band=own)
     if cube.reader.dtype.kind == "f":
         return cube
-    if np.isnan(cube.channels[0].nodata):
-        cube = cube.with_channels(nodata=0)
-    return cube if scale == 1 else cube.with_channels(scale=scale, offset=offset).knowing(units="reflectance")
+    cube = filled_with(cube, fill).knowing(units=units)
+    return cube if scale == 1 else cube.with_channels(scale=scale, offset=offset)
 
 
-def joined_bands(cubes: Sequence[Cube], where: str, others: Sequence[str] = ()) -> Cube:
-    """`others` are files that the user listed, but that are no bands."""
-    if not cubes:
-        raise InputError(f"{paths.shown(where)} has no band files with it. Download the whole product.")
-    if others:
-        warn(f"These files are not reflectance, and were left out: {listing(map(paths.name, others), 4)}.")
-    return join(cubes).knowing(name=paths.shown(where))
+def nominal(label: str, centre: float, width: float) -> Band:
+    return Band(label, float(centre), float(width))
+
+
+def filled_with(cube: Cube, fill: float) -> Cube:
+    """With this no-data value, unless the file states its own."""
+    return cube.with_channels(nodata=fill) if np.isnan(cube.channels[0].nodata) else cube
+
+
+def leaving_out(cube: Cube, layers: Iterable[str], reason: str) -> Cube:
+    return cube.knowing(dropped=(*cube.facts.dropped, *((layer, reason) for layer in layers)))
 
 
 def with_quality(
-    cube: Cube, path: str | None, clouds: dict[str, Any], fill: dict[str, Any] | None = None
+    cube: Cube, name: str, path: str | None, clouds: dict[str, Any], fill: dict[str, Any] | None = None
 ) -> Cube:
     """Mask by a raster of codes. `clouds` are the arguments of Flags; `fill` those if clouds are kept."""
     if path is None:
-        return cube.noting("No cloud mask was found with it, so clouds are not masked.")
+        return cube
     layer = CubeReader(placed(quality_layer(path), cube.frame))
     return replace(
         cube,
         clouds=(*cube.clouds, Flags(layer, **clouds)),
         if_clouds_kept=(Flags(layer, **fill),) if fill else (),
-    ).knowing(files=(*cube.facts.files, path))
+    ).knowing(files=(*cube.facts.files, path), masked_by=(*cube.facts.masked_by, name))
+
+
+def matching(pattern: str, path: str) -> re.Match | None:
+    """Of the file's whole name, in any case."""
+    return re.fullmatch(pattern, paths.name(path), re.IGNORECASE)
+
+
+def iso_date(day: str) -> str:
+    """From 20240615, or from 2024167 with the day of the year."""
+    return day and datetime.strptime(day, "%Y%j" if len(day) == 7 else "%Y%m%d").date().isoformat()
 
 
 def beside(path: str, product: str, ending: str) -> str | None:
@@ -92,7 +109,6 @@ def dlr_product(path: str, sensor: str, bands: str, tags: Sequence[str]) -> Cube
     if len(centres) != len(cube.channels):
         raise ValueError(f"{len(centres)} wavelengths for {len(cube.channels)} bands")
     cube = cube.with_wavelengths(centres, widths).with_channels(scale=gains, offset=offsets)
-    if np.isnan(cube.channels[0].nodata):
-        cube = cube.with_channels(nodata=float(root.findtext(".//backgroundValue", "-32768")))
+    cube = filled_with(cube, float(root.findtext(".//backgroundValue", "-32768")))
     date = root.findtext(".//startTime", "")[:10]
     return cube.knowing(kind=sensor, units="reflectance", date=date, files=(*cube.facts.files, metadata))

@@ -1,83 +1,151 @@
-"""Sentinel-2 Level 2A, in the SAFE layout."""
+"""Sentinel-2 Levels 1C and 2A: ESA's SAFE layout, and the band files that STAC catalogues serve."""
 
 import re
+from dataclasses import replace
+from pathlib import Path
+from xml.etree.ElementTree import Element
 
-from ...core.bands import Band
+import numpy as np
+
+from ...core.addresses import is_plain
 from ...core.errors import warn
 from ...geo import paths
 from ...geo.cube import Cube
-from .product_cubes import band, joined_bands, numbers, with_quality
+from ...geo.masks import Polygons
+from .band_files import Layers, joined_bands
+from .product_cubes import band, iso_date, leaving_out, matching, nominal, with_quality
+from .sentinel2_metadata import BANDS, UNKNOWN, Metadata, stac_items
 
-PRODUCT = r"MTD_MSIL2A\.xml"
+ASSETS = "COASTAL BLUE GREEN RED REDEDGE1 REDEDGE2 REDEDGE3 NIR NIR08 NIR09 CIRRUS SWIR16 SWIR22"
+ALIASES = dict(zip(ASSETS.split(), BANDS, strict=True))  # Earth Search's names
+ALIASES |= {f"B{n}": f"B0{n}" for n in range(1, 10)} | {"SWIR1": "B11", "SWIR2": "B12"}
+_ITEM = r"S2[A-D]_(\w+_L(1C|2A)|MSIL(1C|2A)_\w+T\d{6})"
+PRODUCT = r"MTD_MSIL(1C|2A)\.xml"
 BAND_FILE = (
-    r"(?P<id>T\d\d[A-Z]{3}_\d{8}T\d{6})_(?P<band>B0[1-9]|B1[0-2]|B8A|SCL|TCI|AOT|WVP)"
-    r"(_(?P<metres>\d\d)m)?\.(jp2|tiff?)"
+    rf"((?P<id>T\d\d[A-Z]{{3}}_\d{{8}}T\d{{6}}|{_ITEM})[_.-])?"
+    rf"(?P<layer>(?P<used>B0[1-9]|B1[0-2]|B8A|{'|'.join(ALIASES)}|SCL|MSK_CL(ASSI|OUDS)_B00)"
+    r"|TCI|AOT|WVP|(L2A_)?PVI|CLD|SNW|MSK_\w+?|visual|(rendered_)?preview|overview|thumbnail|cloud|snow)"
+    r"([_-]\d\dm)?(-jp2)?\.(jp2|tiff?|gml)"
 )
-
-# In the order of the metadata's band_id: the centre on Sentinel-2A and the width, in nm.
-BANDS = {
-    "B01": (443, 21), "B02": (493, 66), "B03": (560, 36), "B04": (665, 31), "B05": (704, 15),
-    "B06": (741, 15), "B07": (783, 20), "B08": (833, 106), "B8A": (865, 21), "B09": (945, 20),
-    "B10": (1374, 31), "B11": (1614, 91), "B12": (2202, 175),
-}  # fmt: skip
-ATMOSPHERE = ("B01", "B09", "B10")
+LAND = [name for name in BANDS if name not in ("B01", "B09", "B10")]
 FILL, CLOUD = (0, 1), (3, 8, 9, 10)  # scene classes: no data, defective; shadow, two of cloud, cirrus
+CLOUD_LAYERS = (0, 1)  # of MSK_CLASSI: opaque cloud and cirrus; the third is snow
 
 
-def read(path: str) -> Cube:
-    files = _finest(_images(path))
-    cube = _cube({name: files[name] for name in BANDS if name in files}, path, paths.parent(path), [])
-    cube = cube.flagging([band.label in ATMOSPHERE for band in cube.bands], "made to measure the atmosphere")
-    absent = [name for name in BANDS if name not in files and name not in ATMOSPHERE]
-    return cube.knowing(dropped=tuple((name, "not in the product") for name in absent))
+def identify(path: str) -> str | None:
+    """Any sensor may have a B02.tif or a blue.tif, so its folder must show that it is Sentinel-2's."""
+    if not (name := matching(BAND_FILE, path)):  # the metadata
+        return identify(first) if (first := _first_band(path)) else path
+    home = _home(path)
+    if "/GRANULE/" in path:
+        return home
+    if name["id"]:
+        return name["id"].upper()
+    files = paths.members(home, _depth(home, path))
+    layers, names = set(map(_layer, files)), " ".join(map(paths.name, files)).upper()
+    telltale = (
+        "SCL" in layers
+        or re.search("MTD_MSIL|B8A|REDEDGE3", names)
+        or ("B12." in names and "B10" not in layers)
+    )
+    known = re.match(_ITEM, paths.name(home), re.I) or (
+        layers & set(BANDS) and (telltale or stac_items(home))
+    )
+    return home if known else None
 
 
 def read_bands(files: list[str]) -> Cube | None:
-    bands = {name: file for name, file in _finest(files).items() if name in BANDS}
-    if not bands:
-        return None
-    metadata = paths.find(files[0].rpartition("/GRANULE/")[0], PRODUCT) if "/GRANULE/" in files[0] else None
-    if metadata is None:
-        warn(
-            f"{paths.shown(files[0])} is not in a Level 2A product, so its offset is unknown and its "
-            "values stay as stored. Give the whole product, or state `scale` and `offset`."
-        )
-    where = f"{paths.parent(files[0])}/{paths.name(files[0])[:22]}"
-    return _cube(bands, metadata, where, [file for file in files if _parts(file)[0] not in BANDS])
-
-
-def _cube(files: dict[str, str], metadata: str | None, where: str, others: list[str]) -> Cube:
-    centres = {name: float(centre) for name, (centre, _) in BANDS.items()}
-    scale, offsets, classes = 1.0, dict.fromkeys(BANDS, 0.0), None
-    if metadata:
-        root, names = paths.read_xml(metadata), list(BANDS)
-        scale = 1 / numbers([root], ".//BOA_QUANTIFICATION_VALUE")[0]
-        for element in root.iter("BOA_ADD_OFFSET"):  # absent before baseline 04.00
-            offsets[names[int(element.attrib["band_id"])]] = float(element.text or "") * scale
-        for element in root.iter("Spectral_Information"):
-            centres[names[int(element.attrib["bandId"])]] = numbers([element], "Wavelength/CENTRAL")[0]
-        classes = _finest(_images(metadata)).get("SCL")
-    cubes = [
-        band(file, Band(name, centres[name], float(BANDS[name][1])), scale, offsets[name])
-        for name, file in files.items()
+    whole = any(matching(PRODUCT, file) for file in files)
+    given = [file for file in files if matching(BAND_FILE, file)]
+    first = next(iter(given), None) or _first_band(files[0]) or files[0]
+    home, product = _home(first), identify(first)
+    there = [
+        file
+        for file in paths.members(home, _depth(home, first))
+        if _layer(file) and identify(file) == product
     ]
-    cube = with_quality(joined_bands(cubes, where, others), classes, {"codes": FILL + CLOUD}, {"codes": FILL})
-    day = paths.name(next(iter(files.values())))[7:15]
-    return cube.knowing(
-        kind="Sentinel-2, Level 2A" if metadata else "Sentinel-2", date=f"{day[:4]}-{day[4:6]}-{day[6:]}"
+    layers = Layers(_finest(given), _finest(there), whole)
+    if not (chosen := layers.chosen(BANDS)) and not whole:
+        return None
+    root = home.rpartition("/GRANULE/")[0] or home
+    name = matching(BAND_FILE, next(iter(chosen.values()), ""))
+    own = (name and name["id"]) or ""
+    where = f"{root}/{own}" if own and root == home and paths.name(root) != own else root
+    metadata = Metadata.beside(root, own)
+    stored = {
+        label: band(file, nominal(label, metadata.centre(label), BANDS[label][1]), units=UNKNOWN)
+        for label, file in chosen.items()
+    }
+    cubes = {label: metadata.scaled(cube, chosen[label]) for label, cube in stored.items()}
+    if any(cube.facts.units == UNKNOWN for cube in cubes.values()) or metadata.is_belied(cubes.values()):
+        cubes = stored
+        warn(
+            f"Nothing with {paths.shown(where)} settles whether 1000 was added to its values, so its offset "
+            "is unknown and they stay as stored. Put its STAC item or product metadata beside the bands, or "
+            "state `scale` and `offset`."
+        )
+    cube = layers.by_default(
+        joined_bands(list(cubes.values()), where), LAND, "made to measure the atmosphere"
     )
+    cube = layers.accounted(_with_clouds(cube, layers))
+    cube = leaving_out(cube, [name for name in LAND if whole and name not in chosen], "not in the product")
+    strangers = [
+        file for file in paths.siblings(first) if not _layer(file) and matching(r".*\.(tiff?|jp2)", file)
+    ]
+    cube = leaving_out(cube, map(paths.name, strangers), "not a layer of the product")
+    level = f", Level {metadata.level}" if metadata.level else ""
+    return cube.knowing(kind=f"Sentinel-2{level}", date=iso_date(metadata.day))
 
 
-def _images(metadata: str) -> list[str]:
-    """The files that are there, which may be fewer than the metadata lists, or of another format."""
-    return [file for file in paths.members(f"{paths.parent(metadata)}/GRANULE") if _parts(file)[0]]
+def _with_clouds(cube: Cube, layers: Layers) -> Cube:
+    if classes := layers.get("SCL"):
+        return with_quality(cube, "SCL", classes, {"codes": FILL + CLOUD}, {"codes": FILL})
+    if not (outlines := layers.get("MSK_CLOUDS_B00")):  # as Level 1C had them before baseline 04.00
+        return with_quality(cube, "MSK_CLASSI", layers.get("MSK_CLASSI_B00"), {"bands": CLOUD_LAYERS})
+    import shapely
+
+    def ring(element: Element) -> np.ndarray:
+        points = np.array((element.text or "").split(), float).reshape(
+            -1, int(element.get("srsDimension", 2))
+        )
+        return np.column_stack(~cube.frame.transform * (points[:, 0], points[:, 1]))
+
+    polygons = paths.read_xml(outlines).iterfind(".//{*}Polygon")
+    rings = [[ring(element) for element in polygon.iterfind(".//{*}posList")] for polygon in polygons]
+    shapes = np.array([shapely.Polygon(outer, holes) for outer, *holes in rings], object)
+    cube = replace(cube, clouds=(Polygons(shapes, inside=True),))
+    return cube.knowing(masked_by=("MSK_CLOUDS",), files=(*cube.facts.files, outlines))
+
+
+def _home(path: str) -> str:
+    """The folder that holds all of a granule's files."""
+    path = Path(path).absolute().as_posix() if is_plain(path) else path
+    granule = re.match(r".*/GRANULE/[^/]+", path)
+    return granule[0] if granule else re.sub(r"/R\d\dm$", "", paths.parent(path))
+
+
+def _depth(home: str, path: str) -> int:
+    """Its files may be sorted into folders by resolution, but other folders are other scenes."""
+    return 3 if "/GRANULE/" in home else 2 if re.search(r"(^|/)R\d\dm/", path) else 1
+
+
+def _first_band(metadata: str) -> str | None:
+    folder = paths.parent(metadata)
+    files = paths.members(f"{folder}/GRANULE") or paths.members(folder, 2)
+    return next((file for file in files if _layer(file) in BANDS), None)
+
+
+def _layer(path: str) -> str:
+    name = found["layer"].upper() if (found := matching(BAND_FILE, path)) else ""
+    return ALIASES.get(name, name)
 
 
 def _finest(files: list[str]) -> dict[str, str]:
-    chosen = {_parts(file)[0]: file for file in sorted(files, key=lambda file: -_parts(file)[1])}
-    return {name: chosen[name] for name, _ in map(_parts, files)}
+    """Each layer's file. Where there are a GeoTIFF and a JPEG 2000, the first is quicker to read."""
 
+    def cost(path: str) -> tuple[int, bool]:
+        metres = re.findall(r"[_R-](\d\d)m[./]", path)
+        return int(metres[-1]) if metres else 0, path.lower().endswith(".jp2")
 
-def _parts(path: str) -> tuple[str, int]:
-    found = re.fullmatch(BAND_FILE, paths.name(path), re.IGNORECASE)
-    return (found["band"].upper(), int(found["metres"] or 0)) if found else ("", 0)
+    best = {_layer(file): file for file in sorted(files, key=cost, reverse=True)}
+    return {name: best[name] for name in map(_layer, files)}

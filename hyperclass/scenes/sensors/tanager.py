@@ -12,10 +12,11 @@ from ...geo.cube import Cube
 from ...geo.grid import Grid
 from ...geo.masks import Flags
 from ...geo.readers import hdf5
-from .product_cubes import reflectance
+from .product_cubes import leaving_out, reflectance
 
 PRODUCT = r".*\.h5"
 GRID = "HDFEOS/GRIDS/HYP"
+CLOUDS = ("beta_cloud_mask", "beta_cirrus_mask")
 
 
 def read(path: str) -> Cube | None:
@@ -47,6 +48,7 @@ def read(path: str) -> Cube | None:
                 Flags(hdf5.reader(fields[name], "yx"), codes=[1]) for name in names if name in fields
             )
 
-        return replace(
-            cube, masks=flags("nodata_pixels"), clouds=flags("beta_cloud_mask", "beta_cirrus_mask")
-        )
+        clouds = tuple(name for name in CLOUDS if name in fields)
+        others = [name for name in fields if name not in ("surface_reflectance", "nodata_pixels", *clouds)]
+        cube = replace(cube, masks=flags("nodata_pixels"), clouds=flags(*clouds))
+        return leaving_out(cube, others, "not reflectance").knowing(masked_by=clouds)
