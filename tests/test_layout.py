@@ -36,7 +36,7 @@ def test_no_two_modules_share_a_name():
 
 def test_imports_form_no_cycle():
     order = list(
-        graphlib.TopologicalSorter({name: set(imported_by(name)) for name in MODULES}).static_order()
+        graphlib.TopologicalSorter({name: set(imported_by(name)) - {name} for name in MODULES}).static_order()
     )
     assert order.index("hyperclass.core.errors") < order.index("hyperclass.cli.jobs")
 

@@ -17,7 +17,7 @@ from ..core.wavelengths import in_nanometres, labels
 from . import paths
 from .cube import Channel, Cube, Facts
 from .grid import Grid
-from .quality import quality_named
+from .quality_layers import quality_named
 from .rasters import open_raster
 from .readers.arrays import ArrayReader, DaskReader, StoreReader
 from .readers.base import Reader

@@ -13,6 +13,7 @@ from ..core.errors import InputError, Notes, listing
 from ..core.limits import check_band_count
 from ..core.wavelengths import in_nanometres, number_list
 from ..geo import envi
+from ..geo.quality_layers import quality_named
 from ..geo.tables import bare_name, column_like, numbers, read_text_table
 from .columns import class_column
 from .features import counted, label_rows
@@ -113,6 +114,8 @@ def _is_band(heading: object, column: pd.Series) -> bool:
     if re.fullmatch(r"f?id|index|class|label|code|group", bare_name(heading)) or re.search(
         r"[\W_](id|code)$", str(heading).lower()
     ):
+        return False
+    if quality_named(heading):
         return False
     cells = column.dropna().head(50).astype(str).str.normalize("NFKC")
     return bool(cells[cells != ""].str.match(r"[+\-\N{MINUS SIGN}]?[.,]?\d[\d.,eE+\-\s']*$").mean() > 0.5)

@@ -10,6 +10,7 @@ from pathlib import Path
 from ..core.addresses import is_url, without_secrets
 from ..core.errors import InputError
 from ..core.results import MapInfo
+from ..geo.quality_layers import quality_file
 from .map_reader import open_map
 
 Source = str | Sequence[str]  # one path, or the band files of one scene
@@ -47,6 +48,7 @@ def map_paths(sources: Sequence[Source], output: str) -> list[Path]:
 def _names(source: Source) -> Iterator[str]:
     """Ever longer names: what the scene's files share, then with the folders above it."""
     files = [Path(without_secrets(file)).absolute() for file in _files(source)]
+    files = [file for file in files if not quality_file(file.name)] or files
     words = zip(*(file.stem.split("_") for file in files), strict=False)
     shared = "_".join(same[0] for same in takewhile(lambda same: len(set(same)) == 1, words))
     parts = [re.sub(r'[<>:"|?*]', "", part) for part in (*files[0].parent.parts[1:], shared) if part]

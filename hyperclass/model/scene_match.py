@@ -14,7 +14,7 @@ from ..core.coding import Coding
 from ..core.errors import InputError
 from ..core.units import check_units
 from ..geo.grid import Grid
-from ..scenes.scene import date_of, name_of
+from ..scenes.scene import date_of, name_of, provenance_of
 from .calibrated import Model
 from .value_range import check_scale, fits
 
@@ -24,8 +24,9 @@ def recogniser_for(scene: xr.DataArray, model: Model) -> tuple[Recogniser, list[
     offered = Bands.of(scene)
     trained_here = len(offered) == len(model.bands) + len(model.dropped) and set(model.bands) <= set(offered)
     trained_here &= any(location.grid == Grid.of(scene) for location in model.locations)
-    same_day = {location.date for location in model.locations} <= {date_of(scene), ""}
-    check_units(name_of(scene), scene.attrs.get("units", ""), "the model", model.units, same_scene=same_day)
+    same = {location.date for location in model.locations} == {date_of(scene) or None}
+    same |= trained_here and (not model.units or set(provenance_of(scene).files) <= set(model.inputs))
+    check_units(name_of(scene), scene.attrs.get("units", ""), "the model", model.units, same_scene=same)
     indices, resample = resampling(model.bands, offered, name_of(scene), quiet=trained_here)
     return replace(model.recogniser, transforms=Transforms(resample + model.recogniser.transforms)), indices
 

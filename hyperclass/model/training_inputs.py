@@ -60,7 +60,7 @@ def training_samples(scenes: list[xr.DataArray], located: Samples, check: bool, 
         described = (
             text for one in (scenes[0], scene) for text in (name_of(one), one.attrs.get("units", ""))
         )
-        check_units(*described, same_scene=date_of(scene) == date_of(scenes[0]))
+        check_units(*described, same_scene=date_of(scene) == date_of(scenes[0]) != "")
     if located.grids:
         samples, others = with_values(located, scenes, seed), scenes[1:]
         if located.grids[0] in located.grids[1:]:

@@ -14,6 +14,7 @@ from ..geo.areas import area_shapes
 from ..geo.cube import Cube
 from ..geo.cube_reader import CubeReader
 from ..geo.masks import Flags, Polygons
+from ..geo.matlab import is_matlab, open_matlab
 from ..geo.rasters import is_raster, quality_layer
 from ..geo.regridding import overlap, placed
 from ..geo.xarrays import from_plane
@@ -52,7 +53,9 @@ def _clip(cube: Cube, aoi: Any) -> Cube:
 def _hide(cube: Cube, mask: Any) -> Cube:
     """Leave out the pixels inside polygons, or those where a raster or an array is true or non-zero."""
     path = os.fspath(mask).partition("|")[0] if isinstance(mask, str | os.PathLike) else None
-    if path and (is_raster(path) or not is_plain(path)):
+    if path and is_matlab(path):
+        layer = open_matlab(mask, plane=True)
+    elif path and (is_raster(path) or not is_plain(path)):
         layer = quality_layer(resolve(mask)[0])
     elif isinstance(mask, np.ndarray | xr.DataArray | list):
         layer = from_plane(mask, "The mask")

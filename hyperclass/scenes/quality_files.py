@@ -8,7 +8,7 @@ from itertools import takewhile
 from ..geo.cube import Cube
 from ..geo.cube_reader import CubeReader
 from ..geo.masks import Flags
-from ..geo.quality import QualityLayer, quality_file, quality_named
+from ..geo.quality_layers import QualityLayer, quality_file, quality_named
 from ..geo.readers.gdal import GdalReader
 from ..geo.regridding import placed
 from .dates import date_in

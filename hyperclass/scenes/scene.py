@@ -15,7 +15,7 @@ from ..core.results import LAYERS
 from ..geo import paths
 from ..geo.cube import Cube
 from ..geo.grid import Grid
-from ..geo.quality import with_quality_bands
+from ..geo.quality_layers import with_quality_bands
 from ..geo.readers.arrays import DaskReader
 from .band_selection import items, select, spelt_out
 from .dask_arrays import Encoded, cube_behind, encode, to_scene

@@ -12,21 +12,20 @@ import numpy as np
 import xarray as xr
 
 from ..core.addresses import LAYER_MARK, is_plain, listed
-from ..core.errors import InputError, listing, warn
+from ..core.errors import InputError
 from ..geo import paths
 from ..geo.cube import Cube
 from ..geo.datasets import opened
 from ..geo.matlab import is_matlab, open_matlab
+from ..geo.quality_layers import quality_file
 from ..geo.rasters import open_raster
 from ..geo.xarrays import STORES, from_xarray, is_store, open_store
 from . import sensors
+from .quality_files import owners
+from .strays import named_as_stray, strays_among, without
 
 RASTERS = (".tif", ".tiff", ".jp2", ".vrt", ".img", ".hdr", ".nc", ".nc4", ".zarr")
 SIDE_FILES = (".aux.xml", ".ovr", ".msk", ".qml", ".qlr", ".tfw", ".prj", ".sta")
-# Taken as a band, a label raster would give a perfect and worthless model.
-NOT_A_BAND = re.compile(
-    r"label|class(es|if|\b|_)|truth|train|mask|land_?cover|(?<![a-z])(qa|scl|gt|map|roi)(?![a-z])", re.I
-)
 
 
 def split_sources(sources: Any) -> list:
@@ -34,12 +33,17 @@ def split_sources(sources: Any) -> list:
     given = [path for source in listed(sources) for path in _expanded(source, strict=False)]
     files = [file for path in sensors.without_extras(given) for file in _scenes_in(path)]
     loose = [file for file in files if not sensors.band_file(file) and len(files) > 1 and _is_band_file(file)]
+    quality = [file for file in loose if quality_file(file)]
+    files = [file for file in files if file not in quality] or files
     by_folder = len({Path(file).name for file in loose}) < len(loose)  # the same names come again
     groups: dict[object, list[str]] = defaultdict(list)
     for file in files:
         bands = ("bands", by_folder and Path(file).parent) if file in loose else None
         groups[sensors.band_file(file) or bands or file].append(file)
-    return [group[0] if len(group) == 1 else group for group in groups.values()]
+    scenes = list(groups.values())
+    owned = {file: owners(file, scenes) for file in quality if file not in files}
+    scenes = [own + [file for file in owned if index in owned[file]] for index, own in enumerate(scenes)]
+    return [own[0] if len(own) == 1 else own for own in scenes]
 
 
 def _scenes_in(path: str) -> list[str]:
@@ -119,12 +123,15 @@ def _expanded(source: Any, strict: bool = True) -> list[str]:
         return [path]
     path = os.path.expanduser(path)  # noqa: PTH111  (Path would turn an empty name into ".")
     if _exists(path):
-        return [path]
+        return [path.replace(os.sep, "/")]  # as all our paths are, on Windows too
     found = [file for file in glob.glob(path, recursive=True) if not file.lower().endswith(SIDE_FILES)]  # noqa: PTH207
     if not found and strict:
         problem = "matches no file" if re.search(r"[*?]", path) else "does not exist"
         raise InputError(f"{path} {problem}. Check the path.")
-    return _one_per_raster(found) or [path]
+    found = _one_per_raster([file.replace(os.sep, "/") for file in found])
+    loose = [file for file in found if not sensors.band_file(file)] if len(found) > 1 else []
+    strays = strays_among([*filter(_is_band_file, loose)])
+    return without(found, strays, path, quiet=False) or [path]
 
 
 def _contents(container: str, quiet: bool = False) -> list[str]:
@@ -145,20 +152,13 @@ def _contents(container: str, quiet: bool = False) -> list[str]:
         raise InputError(
             f"{container} holds no product or raster that hyperclass knows. Give the scene's own files."
         )
-    others = [file for file in rasters if NOT_A_BAND.search(paths.name(file))]
-    if len(others) == len(rasters):
-        return rasters
-    single = {file: _is_band_file(file) for file in rasters if file not in others}
-    if not all(single.values()):  # what lies beside a cube is not one of its bands
-        others += filter(single.__getitem__, single)
+    single = [file for file in rasters if _is_band_file(file)]
+    strays = [file for file in rasters if named_as_stray(file)]
+    if set(rasters) - {*single, *strays}:  # what lies beside a cube is not one of its bands
+        strays += [file for file in single if file not in strays and not quality_file(file)]
     else:
-        others += _strays(list(single))
-    if others and not quiet:
-        warn(
-            f"Files that look like labels, masks or maps were left out of {container}: "
-            f"{listing(map(paths.name, others))}. To use them as bands, list the files."
-        )
-    return [file for file in rasters if file not in others]
+        strays += [file for file in strays_among(single) if file not in strays]
+    return without(rasters, strays, container, quiet)
 
 
 def _one_per_raster(files: list[str]) -> list[str]:
@@ -180,11 +180,3 @@ def _is_band_file(path: str) -> bool:
             return dataset.count == 1
     except InputError:
         return False
-
-
-def _strays(files: list[str]) -> list[str]:
-    """Band files are named alike but for their numbers. If most files are, the rest are something else."""
-    patterns = [re.sub(r"\d+a?", "#", paths.name(file).lower()) for file in files]
-    usual, count = Counter(patterns).most_common(1)[0]
-    numbered = count > max(2, len(files) / 2)
-    return [file for file, pattern in zip(files, patterns, strict=True) if numbered and pattern != usual]

@@ -14,7 +14,7 @@ from ..core.units import check_units
 from ..geo import paths
 from ..geo.cube import Cube
 from ..geo.grid import Grid
-from ..geo.quality import quality_named
+from ..geo.quality_layers import quality_named
 from ..geo.regridding import join, overlap
 from ..geo.xarrays import date_labels
 from .band_selection import items
@@ -40,6 +40,15 @@ def by_date(sources: Sequence[Sequence[Cube]], dates: Any = None) -> dict[str, C
         stated = [str(n + 1) for n in range(len(sources))] if dates is True else _stated(dates, len(sources))
         found = [date for date, source in zip(stated, sources, strict=True) for _ in source]
     elif dates is False or not all(found) or (dates is None and _are_unlike(cubes, found)):
+        if (
+            dates is None
+            and len({date_in(layer.facts.name) for layer in layers} - {""}) > 1
+            and not all(found)
+        ):
+            undated = listing(cube.facts.name for cube, date in zip(cubes, found, strict=True) if not date)
+            raise InputError(
+                f"The cloud masks have dates, but {undated} has none. Put one in its name, or leave it out."
+            )
         found = [""] * len(cubes)
     groups = defaultdict(list)
     for date, cube in zip(found, cubes, strict=True):

@@ -252,11 +252,11 @@ def test_numbers_against_a_map_of_names(make_map, make_points):
     result = make_map(np.array([[1, 2, 3, 3]]), legend={1: "crop", 2: "forest", 3: "water"})
     points = make_points([0] * 4, range(4), [3, 1, 2, 2]).assign(name=["crop", "forest", "water", "water"])
     assert hc.assess(result, points, field="class").overall_accuracy == 1
-    with pytest.warns(hc.InputWarning, match="Read 1 as 'crop'"):
-        assert hc.assess(result, np.array([[1, 2, 3, 1]])).overall_accuracy == 0.75
+    names = {1: "water", 2: "forest", 3: "crop"}
+    assert hc.assess(result, np.array([[3, 2, 1, 3]]), reference_legend=names).overall_accuracy == 0.75
     extra = np.array([[1, 2, 3, 4]])
-    for reference in (extra, make_points([0] * 4, range(4), extra[0])):
-        with pytest.raises(hc.InputError, match=r"has no 4 .* Give the names"):
+    for reference in (extra, extra % 3 + 1, make_points([0] * 4, range(4), extra[0])):
+        with pytest.raises(hc.InputError, match=r"1 as 'crop'.* Give the names.*reference_legend"):
             hc.assess(result, reference)
     for legend in (None, {1: "water", 2: "crop", 3: "forest"}):  # the user's own numbers
         with pytest.warns(hc.InputWarning):

@@ -58,7 +58,7 @@ def test_inputs_and_other_layers_are_not_overwritten(tmp_path, make_map):
     result = make_map(cases.truth())
     with pytest.raises(hc.InputError, match="one of the inputs"):
         hc.summarise_parcels(result, path, path)
-    with pytest.raises(hc.InputError, match=r"holds other layers \(fields\)"):
+    with pytest.raises(hc.InputError, match="would be lost"):
         hc.summarise_parcels(result, cases.polygons(), path)
     with pytest.raises(hc.InputError, match="Give polygons"):
         hc.summarise_parcels(result, on_ground([shapely.Point(1, 1)]))

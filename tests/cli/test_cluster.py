@@ -12,6 +12,7 @@ from distributed import Client, LocalCluster
 
 import hyperclass as hc
 from hyperclass.core import progress
+from hyperclass.maps import block_stream
 
 pytestmark = pytest.mark.system
 
@@ -63,3 +64,15 @@ def test_workers_write_zarr(cluster, scene_path, model, result, tmp_path):
         hc.classify(hc.open_scene(scene_path, chunks=24), model).to_zarr(tmp_path / "map.zarr")
         hc.write(xr.open_zarr(tmp_path / "map.zarr"), tmp_path / "map.tif")
     xr.testing.assert_equal(hc.open_map(tmp_path / "map.tif"), result)
+
+
+def test_losing_the_last_worker_is_an_error(wide_scene, model, tmp_path, monkeypatch):
+    monkeypatch.setattr(block_stream, "PATIENCE", 2)
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as own,
+        Client(own),
+        progress.listening(lambda step, done, total: done == 1 and own.scale(0)),
+        pytest.raises(OSError, match="no worker for 2 s"),
+    ):
+        hc.write(hc.classify(hc.open_scene(wide_scene, chunks=32), model), tmp_path / "map.tif")
+    assert not list(tmp_path.glob("*map*"))

@@ -32,6 +32,9 @@ def test_map_agrees_with_the_api_and_writes_everything(run, scene_path, labels_p
     unknown = float((result["credibility"] < model.thresholds.min_credibility).mean())
     assert f"{unknown:.1%}  unknown" in printed and f"{model.report.accuracy:.1%} held-out" in printed
     assert "broadly unlike" not in printed
+    assert re.search(r"Grid +64 rows.*EPSG:32633.*Bands used +6: blue.*clouds are not masked", printed, re.S)
+    assert re.search(r"Left out.*Class column +'class'", printed, re.S)
+    assert "&#x27;class&#x27; of fields.gpkg" in Path("out/map.html").read_text()
 
 
 def test_a_failure_at_the_last_step_leaves_every_earlier_file(run, scene_path, labels_path, monkeypatch):
@@ -44,7 +47,10 @@ def test_a_failure_at_the_last_step_leaves_every_earlier_file(run, scene_path, l
         raise KeyboardInterrupt
 
     monkeypatch.setattr(report_page, "write_report", interrupt)
-    assert "Interrupted" in run("map", scene_path, labels_path, "-o", "out/map.tif", status=130).stderr
+    assert (
+        "Interrupted"
+        in run("map", scene_path, labels_path, "-o", "out/map.tif", "--overwrite", status=130).stderr
+    )
     assert contents("out") == before
 
 
@@ -97,11 +103,11 @@ def test_an_unlike_scene_is_called_so(run, new_scene, model_path):
 )
 def test_bad_input_is_one_message(run, scene_path, labels_path, model_path, arguments, message):
     Path("out").mkdir()
-    Path("out/map.tif").write_text("earlier")
+    Path("out/map.tif").touch()
     files = {"SCENE": scene_path, "LABELS": labels_path, "MODEL": model_path}
     outcome = run(*(files.get(word, word) for word in arguments.split()), status=1)
     assert re.fullmatch(f"Error: .*{message}.*\n", outcome.stderr)
-    assert contents("out") == {"map.tif": b"earlier"}
+    assert contents("out") == {"map.tif": b""}
 
 
 @pytest.mark.parametrize("value", ["0,9", "water=0,9", "water=high"])
@@ -114,10 +120,8 @@ def test_a_mistyped_target_is_refused(run, value):
 def test_a_warning_is_shown_once_and_plainly(run, model_path):
     for name in "ab":
         cases.write_raster(f"{name}.tif", cases.cube())
-    Path("maps").mkdir()
-    Path("maps/a.png").touch()
     warnings = re.findall("^Warning: .*", run("classify", "?.tif", model_path, "-o", "maps").stderr, re.M)
-    assert len(warnings) == len(set(warnings)) and any("a.png was not renewed" in line for line in warnings)
+    assert len(warnings) == len(set(warnings)) and any("file order" in line for line in warnings)
 
 
 def test_info_tells_scenes_models_and_maps_apart(run, scene_path, model, model_path):
@@ -181,3 +185,23 @@ def test_the_reference_lists_every_option():
     text = (Path(__file__).parents[2] / "docs/commands.md").read_text("utf-8")
     documented = set(re.findall(r"--[a-z][-a-z]*", text)) - {"--help", "--version"}
     assert documented == {name for name in options if name.startswith("--")}
+
+
+def test_escape_codes_in_class_names_do_not_reach_the_terminal(run, scene_path):
+    cases.polygons().replace({"class": {1: "\x1b]0;title\x07a", 2: "\x1b[2Jb", 3: "\x9bc"}}).to_file("l.gpkg")
+    outcomes = [
+        run("map", scene_path, "l.gpkg", "-o", "m.tif", "--no-report"),
+        run("info", "m.tif", "m.model"),
+        run("assess", "m.tif", "l.gpkg", "--include-training"),
+        run("rethreshold", "m.tif", "-o", "m.tif", "--min-confidence", "d=1", status=1),
+    ]
+    assert all(
+        "[2Jb" in outcome.output and not re.search("[\x1b\x07\x9b]", outcome.output) for outcome in outcomes
+    )
+
+
+def test_assess_takes_names_for_either_side(run, scene_path):
+    cases.write_raster("other.tif", cases.truth()[None].astype("uint8"))
+    cases.write_raster("truth.tif", (4 - cases.truth()[None]).astype("uint8"))
+    legends = ["--legend", "1=a,2=b,3=c", "--reference-legend", "1=c,2=b,3=a"]
+    assert "Overall accuracy: 100.0%" in run("assess", "other.tif", "truth.tif", *legends).stdout

@@ -1,8 +1,6 @@
 import pickle
-import re
 import subprocess
 import sys
-import textwrap
 
 import cases
 import dask
@@ -276,50 +274,3 @@ def test_chunks_are_bounded_in_any_layout(tmp_path, count, width, profile):
     shape = {"count": count, "width": width, "height": 4096, "transform": cases.TRANSFORM}
     rasterio.open(tmp_path / "a.tif", "w", dtype="float32", sparse_ok=True, **shape, **profile).close()
     assert 8e6 < 4 * np.prod(encoded(tmp_path / "a.tif").values.chunksize) < 160e6
-
-
-SERVER = """
-    import http.server, pathlib, re, sys
-
-    class Ranges(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            data = pathlib.Path(sys.argv[1]).read_bytes()
-            if not self.path.partition("?")[0].endswith("cog.tif"):
-                return self.send_error(404)
-            asked = re.findall(r"\\d+", self.headers.get("Range", ""))
-            first, last = map(int, asked or (0, len(data)))
-            part = data[first : last + 1]
-            self.send_response(206 if asked else 200)
-            self.send_header("Content-Length", len(part))
-            self.send_header("Content-Range", f"bytes {first}-{first + len(part) - 1}/{len(data)}")
-            self.end_headers()
-            if self.command == "GET":
-                print(len(part), flush=True)
-                self.wfile.write(part)
-
-        do_HEAD = do_GET
-
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Ranges)
-    print(server.server_port, flush=True)
-    server.serve_forever()
-"""
-
-
-def test_a_cog_is_read_by_url_with_only_the_ranges_needed(tmp_path, monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    values = np.random.default_rng(0).integers(0, 9999, (3, 1024, 1024), "int16")
-    path = cases.write_raster(tmp_path / "cog.tif", values, driver="COG", blocksize=256, compress="none")
-    command = [sys.executable, "-c", textwrap.dedent(SERVER), path]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        try:
-            host = f"http://127.0.0.1:{server.stdout.readline().strip()}"
-            area = (*cases.TRANSFORM * (300, 400), *cases.TRANSFORM * (400, 300))
-            assert_array_equal(open_scene(f"{host}/cog.tif", aoi=area), values[:, 300:400, 300:400])
-            assert provenance_of(f"{host}/cog.tif").paths == [f"{host}/cog.tif"]
-            assert provenance_of(f"{host}/cog.tif?token=secret").paths == []
-            with pytest.raises(InputError, match=re.escape(f"{host}/other.tif")) as error:
-                open_scene(f"{host}/other.tif?token=secret")
-            assert "secret" not in str(error.value)
-        finally:
-            server.terminate()
-        assert 0 < sum(map(int, server.stdout)) < path.stat().st_size / 10

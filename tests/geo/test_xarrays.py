@@ -101,7 +101,7 @@ def test_a_scale_factor_is_applied_once_whatever_the_user_did(packed):
 def test_other_shapes(scene_path, lazy):
     scene = open_scene(scene_path) if lazy else open_scene(scene_path).compute()
     variables = scene.drop_vars("wavelength").to_dataset("band")
-    for raster in (scene.transpose("x", "y", "band"), variables, variables.assign(scl=variables.red * 0)):
+    for raster in (scene.transpose("x", "y", "band"), variables, variables.assign(scl=variables.red * 0 + 4)):
         opened = open_scene(raster)
         assert_array_equal(opened, cases.cube())
         assert (opened.band.values.tolist(), Grid.of(opened)) == (cases.NAMES, Grid.of(scene))

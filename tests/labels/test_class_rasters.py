@@ -152,3 +152,8 @@ def test_a_negative_background_in_an_array_is_unlabelled(background):
 def test_a_scene_with_its_bands_last_is_told_the_axis_order():
     with pytest.raises(InputError, match=r"\(band, y, x\)"):
         read_labels(np.ones((20, 30)), Grid(30, 6))
+
+
+def test_labels_painted_in_colour_are_told_how_to_convert(image, grid, tmp_path):
+    with pytest.raises(InputError, match="rgb2pct"):
+        read_labels(cases.write_raster(tmp_path / "a.tif", np.stack([image] * 3)), grid)

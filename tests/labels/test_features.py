@@ -368,3 +368,48 @@ def test_a_long_edge_follows_its_own_crs(paint):
     expected = pyproj.Transformer.from_crs(32633, 4326).transform(*centres)[0] < 60
     with pytest.warns(InputWarning, match="clipped"):
         assert (paint(read_labels(south, grid), grid.shape) == expected).all() and 0 < expected.mean() < 1
+
+
+@pytest.mark.parametrize("other", [{"surveyor": list("aab")}, {"Level_1": ["land", "land", "water"]}])
+def test_a_column_that_repeats_is_not_simply_taken(grid, other):
+    dissolved = cases.polygons().dissolve("class").reset_index(drop=True).assign(kind=list("xyz"), **other)
+    with pytest.raises(InputError, match=f"Set field to one of: kind, {next(iter(other))}"):
+        read_labels(dissolved, grid)
+    assert read_labels(dissolved, grid, field="kind").fields == ["'kind' of the table"]
+
+
+def test_a_shapefile_that_states_no_encoding(tmp_path, grid):
+    cases.polygons().replace({"class": NAMES}).to_file(tmp_path / "a.shp", encoding="UTF-8")
+    assert read_labels(tmp_path / "a.shp", grid).legend == NAMES
+    (tmp_path / "a.cpg").unlink()
+    with pytest.warns(InputWarning, match=r"does not state its encoding.*set encoding"):
+        read_labels(tmp_path / "a.shp", grid)
+    assert read_labels(tmp_path / "a.shp", grid, encoding="utf-8").legend == NAMES
+
+
+def test_google_earth_s_folders_are_classes(tmp_path, grid, assert_same):
+    folders = ""
+    for code, group in cases.polygons().to_crs(4326).groupby("class"):
+        rings = (" ".join(f"{x},{y}" for x, y in shape.exterior.coords) for shape in group.geometry)
+        mark = "<Placemark><name>Untitled</name><Polygon><outerBoundaryIs><LinearRing><coordinates>{}"
+        mark += "</coordinates></LinearRing></outerBoundaryIs></Polygon></Placemark>"
+        folders += f"<Folder><name>{NAMES[code]}</name>{''.join(map(mark.format, rings))}</Folder>"
+    text = f'<kml xmlns="http://www.opengis.net/kml/2.2"><Document>{folders}</Document></kml>'
+    (tmp_path / "a.kml").write_text(text, "utf-8")
+    assert_same(samples := read_labels(tmp_path / "a.kml", grid))
+    assert samples.legend == NAMES
+
+
+def test_a_training_file_of_the_plugin_scp(tmp_path, grid, assert_same):
+    cases.polygons().rename(columns={"class": "MC_ID"}).to_file(tmp_path / "training.gpkg")
+    with zipfile.ZipFile(tmp_path / "training.scp", "w") as archive:
+        archive.write(tmp_path / "training.gpkg", "training.gpkg")
+    assert_same(read_labels(tmp_path / "training.scp", grid))
+    (tmp_path / "regions.roi").write_bytes(bytes(99))
+    with pytest.raises(InputError, match=r"no format that hyperclass reads\. Export"):
+        read_labels(tmp_path / "regions.roi", grid)
+
+
+def test_a_feature_with_a_part_in_use_is_not_called_skipped(grid):
+    parts = shapely.MultiPolygon([shapely.box(0, 0, 3, 3), shapely.box(9.1, 0.1, 9.2, 0.2)])
+    assert not read_labels(plus((1, parts)), grid).notes

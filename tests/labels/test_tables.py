@@ -79,11 +79,51 @@ def test_tables_that_cannot_be_read_name_the_cause(read, text, message):
         read(text, crs=32633)
 
 
-def test_other_encodings_and_planar_points_without_crs(read):
-    with pytest.raises(InputError, match="CSV UTF-8"):
-        read(CLEAN, "cp1252")
+def test_planar_points_need_a_crs(read):
     with pytest.raises(InputError, match="has no CRS"):
         read(CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("cp1252", "forêt"), ("cp1252", "Gewässer"), ("cp1251", "Пашня"), ("gbk", "农田"), ("utf-16", "水")],
+)
+def test_text_as_spreadsheets_encode_it(read, recwarn, encoding, name):
+    assert name in read(CLEAN.replace("forêt", name), encoding, crs=32633).legend.values()
+    assert any("set encoding" in str(warning.message) for warning in recwarn) == (encoding != "utf-16")
+
+
+def test_a_stated_encoding(tmp_path, grid):
+    (tmp_path / "a.csv").write_bytes(CLEAN.replace("forêt", "łąka").encode("cp1250"))
+    assert "łąka" in read_labels(tmp_path / "a.csv", grid, crs=32633, encoding="cp1250").legend.values()
+    with pytest.raises(InputError, match="Set encoding"):
+        read_labels(tmp_path / "a.csv", grid, crs=32633, encoding="utf-8")
+
+
+@pytest.mark.parametrize("located", [True, False])
+def test_earth_engine_samples(read, located):
+    points = gpd.GeoSeries.from_xy([500015, 500315, 501015], [5799985, 5799385, 5799085], crs=32633).to_crs(
+        4326
+    )
+    shapes = [f'{{"geodesic":false,"type":"Point","coordinates":[{p.x},{p.y}]}}' for p in points]
+    table = {"system:index": ["1_0_0", "1_1_0", "2_0_0"], "B2": [5, 6, 7], "B3": [3, 4, 5], "B4": [1, 2, 4]}
+    table |= {"SCL": 4, "landcover": ["forêt", "water", "water"]}
+    table[".geo"] = shapes if located else '{"type":"MultiPoint","coordinates":[]}'
+    samples = read(pd.DataFrame(table).to_csv(index=False))
+    if located:
+        assert_the_three_points(samples)
+    else:
+        assert samples.values.tolist() == [[5, 3, 1], [6, 4, 2], [7, 5, 4]] and not samples.grids
+
+
+def test_envi_s_text_export_is_named(read):
+    with pytest.raises(InputError, match=r"ENVI's text export.*Shapefile"):
+        read("; ENVI Output of ROIs (4.8)\n; Number of ROIs: 1\n;  ID  X  Y\n 1 2 3\n")
+
+
+def test_swapped_longitude_and_latitude_are_named(read):
+    with pytest.raises(InputError, match="x and y swapped"):
+        read("longitude,latitude,class\n52.34,15.01,a\n52.345,15.02,b\n")
 
 
 def test_rows_without_coordinates_are_skipped(read):

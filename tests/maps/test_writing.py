@@ -74,6 +74,8 @@ def test_overviews_hold_the_nearest_pixels(made_up, tmp_path, shape):
         count = len(file.overviews(1))
     assert count >= 2
     for level in range(count):
+        with rasterio.open(tmp_path / "map.tif", overview_level=level) as file:
+            assert np.isnan(file.nodata)
         step = 4 * 2**level
         assert_array_equal(
             read(tmp_path / "map.tif", overview_level=level), stacked(result)[:, ::step, ::step]

@@ -5,7 +5,7 @@ from ...geo.cube import Cube
 from .band_files import Layers, joined_bands
 from .landsat import OLI
 from .product_cubes import band, iso_date, matching, nominal, with_quality
-from .sentinel2 import BANDS as MSI
+from .sentinel2_metadata import BANDS as MSI
 
 # B10 and B11 of L30 are thermal.
 BAND_FILE = (

@@ -9,12 +9,13 @@ import numpy as np
 
 from ...core.addresses import is_plain
 from ...core.errors import warn
+from ...core.units import UNKNOWN_OFFSET
 from ...geo import paths
 from ...geo.cube import Cube
 from ...geo.masks import Polygons
 from .band_files import Layers, joined_bands
 from .product_cubes import band, iso_date, leaving_out, matching, nominal, with_quality
-from .sentinel2_metadata import BANDS, UNKNOWN, Metadata, stac_items
+from .sentinel2_metadata import BANDS, Metadata, stac_items
 
 ASSETS = "COASTAL BLUE GREEN RED REDEDGE1 REDEDGE2 REDEDGE3 NIR NIR08 NIR09 CIRRUS SWIR16 SWIR22"
 ALIASES = dict(zip(ASSETS.split(), BANDS, strict=True))  # Earth Search's names
@@ -73,11 +74,13 @@ def read_bands(files: list[str]) -> Cube | None:
     where = f"{root}/{own}" if own and root == home and paths.name(root) != own else root
     metadata = Metadata.beside(root, own)
     stored = {
-        label: band(file, nominal(label, metadata.centre(label), BANDS[label][1]), units=UNKNOWN)
+        label: band(file, nominal(label, metadata.centre(label), BANDS[label][1]), units=UNKNOWN_OFFSET)
         for label, file in chosen.items()
     }
     cubes = {label: metadata.scaled(cube, chosen[label]) for label, cube in stored.items()}
-    if any(cube.facts.units == UNKNOWN for cube in cubes.values()) or metadata.is_belied(cubes.values()):
+    if any(cube.facts.units == UNKNOWN_OFFSET for cube in cubes.values()) or metadata.is_belied(
+        cubes.values()
+    ):
         cubes = stored
         warn(
             f"Nothing with {paths.shown(where)} settles whether 1000 was added to its values, so its offset "

@@ -19,7 +19,6 @@ BANDS = {
     "B06": (741, 15), "B07": (783, 20), "B08": (833, 106), "B8A": (865, 21), "B09": (945, 20),
     "B10": (1374, 31), "B11": (1614, 91), "B12": (2202, 175),
 }  # fmt: skip
-UNKNOWN = "digital numbers of unknown offset"
 SCALE, OFFSET = 1e-4, -0.1
 XML = r"MTD_MSIL(1C|2A)\.xml|(.*[_.-])?product[_-]metadata\.xml|metadata\.xml"
 FIRST_EARTH_SEARCH = r"S2[A-D]_\d\d?[A-Z]{3}_\d{8}_\d+_L2A"  # its GeoTIFFs mostly have the offset removed

@@ -1,0 +1,147 @@
+"""The quick readers give what GDAL gives, on generated files. Collars and odd types are understood."""
+
+import cases
+import numpy as np
+import pytest
+import rasterio
+import tifffile
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+import hyperclass as hc
+from hyperclass.scenes.scene import provenance_of
+
+ENVI_TYPES = {"u1": 1, "i2": 2, "i4": 3, "f4": 4, "f8": 5, "u2": 12, "u4": 13}
+
+
+def assert_as_gdal(path):
+    with rasterio.open(path) as file:
+        expected = file.read(masked=True).astype("float32").filled(np.nan)
+    assert_array_equal(hc.open_scene(path, chunks=(7, 19)), expected)
+
+
+@given(
+    dtype=st.sampled_from(list(ENVI_TYPES)),
+    interleave=st.sampled_from(["bsq", "BIL", "bip", "bil ; by line", None]),
+    order=st.sampled_from(["0", "1", "1 ; big-endian", "1.0", "0 ; little", None]),
+    offset=st.sampled_from(["0", "0.0", "7", "16 ; bytes", None]),
+    frames=st.sampled_from([None, None, "{0, 0}", "{4, 8}"]),
+    ignored=st.sampled_from([None, "3", "3.000000e+000"]),
+    line=st.sampled_from(["{} = {}\n", "{}={}\r\n", "{}   = {}\n; byte order = 9\n"]),
+)
+def test_envi(tmp_path_factory, dtype, interleave, order, offset, frames, ignored, line):
+    keys = {"samples": 23, "lines": 11, "bands": 2, "data type": ENVI_TYPES[dtype], "interleave": interleave}
+    keys |= {
+        "byte order": order,
+        "header offset": offset,
+        "major frame offsets": frames,
+        "data ignore value": ignored,
+    }
+    path = tmp_path_factory.mktemp("envi") / "a.img"
+    path.with_suffix(".hdr").write_text(
+        "ENVI\n" + "".join(line.format(*item) for item in keys.items() if item[1])
+    )
+    np.random.default_rng(0).integers(0, 60, 8000, "u1").tofile(path)  # small bytes make no NaN
+    assert_as_gdal(path)
+
+
+@given(
+    kind=st.sampled_from(
+        [
+            ("u1", {}),
+            ("i1", {}),
+            ("i2", {}),
+            ("u2", {"nbits": 12}),
+            ("f4", {}),
+            ("f4", {"nbits": 16}),
+            ("f8", {}),
+        ]
+    ),
+    layout=st.fixed_dictionaries(
+        {
+            "tiled": st.booleans(),
+            "blockysize": st.sampled_from([16, 32]),
+            "blockxsize": st.just(16),
+            "interleave": st.sampled_from(["band", "pixel"]),
+            "endianness": st.sampled_from(["little", "big"]),
+            "bigtiff": st.sampled_from(["yes", "no"]),
+            "nodata": st.sampled_from([None, 3]),
+        }
+    ),
+)
+def test_tiff(tmp_path_factory, kind, layout):
+    values = np.random.default_rng(0).integers(1, 60, (2, 37, 41)).astype(kind[0])
+    assert_as_gdal(cases.write_raster(tmp_path_factory.mktemp("tiff") / "a.tif", values, **layout, **kind[1]))
+
+
+def test_a_corrected_envi_header_counts_over_gdals_side_file(tmp_path):
+    path = cases.write_raster(tmp_path / "a.img", cases.cube(), driver="ENVI", nodata=-1)
+    with rasterio.open(path, "r+") as file:
+        file.update_tags(
+            ns="ENVI", wavelength="{1, 2, 3, 4, 5, 6}", wavelength_units="um", reflectance_scale_factor=10
+        )
+    header = path.with_suffix(".hdr")
+    corrected = header.read_text().replace("{1, 2,", "{0.5, 2,").replace("factor = 10", "factor = 2")
+    header.write_text(corrected.replace("value = -1", f"value = {cases.cube()[0, 0, 0]!s}"))
+    scene = hc.open_scene(path)
+    assert "{1, 2," in path.with_suffix(".img.aux.xml").read_text() and scene.wavelength[0] == 500
+    assert_array_equal(scene, np.where(cases.cube() == cases.cube()[0, 0, 0], np.nan, cases.cube() / 2))
+
+
+@pytest.mark.parametrize("fill", [np.finfo("float32").min, -3.40282e38])
+def test_a_no_data_tag_of_six_digits(tmp_path, model, fill, capfd):
+    values = cases.cube()
+    values[:, :8] = fill
+    path = cases.write_raster(tmp_path / "a.tif", values, cases.NAMES, nodata=-1.2345678901234567e38)
+    with tifffile.TiffFile(path, mode="r+") as file:
+        file.pages[0].tags[42113].overwrite("-3.40282e+38")
+    assert hc.open_scene(path)[0].isnull().sum() == hc.classify(path, model)["class"].isnull().sum() == 8 * 64
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_half_floats(scene_path, model, lazy):
+    halves = (hc.open_scene(scene_path) if lazy else hc.open_scene(scene_path).compute()).astype("float16")
+    assert hc.classify(halves, model).equals(hc.classify(halves.astype("float32"), model))
+
+
+@pytest.mark.parametrize("form", ["one file", "band files", "with a layer"])
+def test_a_collar_of_zeros_is_no_data_but_one_zero_is_a_value(tmp_path, form):
+    values = (cases.cube() * 1e4).clip(1).astype("uint16")
+    values[:, :, :5], values[:5, 9, 9] = 0, 0
+    parts = {"one file": [values], "band files": values[:, None], "with a layer": [values, cases.cube()[:1]]}[
+        form
+    ]
+    scene = hc.open_scene([cases.write_raster(tmp_path / f"{n}.tif", part) for n, part in enumerate(parts)])
+    model = hc.train(scene, cases.truth())
+    for found in (scene[0], hc.classify(scene, model)["class"]):
+        assert_array_equal(found.isnull(), np.indices((64, 64))[1] < 5)
+    assert hc.open_scene(provenance_of(scene).paths, nodata=np.nan).notnull().all()
+
+
+@pytest.mark.parametrize("fill", [0, 255])
+def test_no_data_in_8_bit_colour_means_all_three_bands(tmp_path, fill):
+    values = (cases.cube()[:3] * 900).clip(1, 254).astype("uint8")
+    values[:, :, :5], values[0, 20:30] = fill, fill
+    scene = hc.open_scene(cases.write_raster(tmp_path / "a.tif", values, nodata=fill))
+    assert_array_equal(scene, np.where(np.indices((64, 64))[1] < 5, np.nan, values))
+    four = cases.write_raster(tmp_path / "b.tif", values[[0, 1, 2, 2]], nodata=fill, photometric="minisblack")
+    assert hc.open_scene(four)[0, 20:30].isnull().all()
+
+
+def test_a_stated_scale_replaces_that_of_an_open_scene(tmp_path):
+    stored = (cases.cube() * 1e4).astype("int16")
+    scene = hc.open_scene(cases.write_raster(tmp_path / "a.tif", stored, scale=1e-4), bands="1-4")
+    assert_array_equal(hc.open_scene(scene, scale=2), stored[:4] * 2)
+    assert hc.open_scene(scene, nodata=stored[0, 0, 0])[0, 0, 0].isnull()
+    assert provenance_of(hc.open_scene(scene, scale=2)).options == {"bands": "1-4", "scale": 2}
+
+
+def test_a_raster_that_claims_too_many_pixels_is_refused_unless_a_part_is_taken(tmp_path):
+    size = 'rasterXSize="2000000000" rasterYSize="2000000000"'
+    (tmp_path / "a.vrt").write_text(
+        f'<VRTDataset {size}><VRTRasterBand dataType="Byte" band="1"/></VRTDataset>'
+    )
+    with pytest.raises(hc.InputError, match=r"the limit is.*aoi"):
+        hc.open_scene(tmp_path / "a.vrt")
+    assert hc.open_scene(tmp_path / "a.vrt", aoi=(0, 0, 9, 9)).values.shape == (1, 9, 9)
