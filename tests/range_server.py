@@ -15,7 +15,9 @@ DATA, FAILED = pathlib.Path(sys.argv[1]).read_bytes(), set()
 
 class Ranges(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
-        _, when, fault, _ = self.path.partition("?")[0].split("/")
+        _, when, fault, name = self.path.partition("?")[0].split("/")
+        if name != "a.tif":
+            return self.send_error(404)
         asked = re.findall(r"(\d*)-(\d+)", self.headers.get("Range", ""))
         first, last = (int(end or len(DATA) - 1) for end in asked[0]) if asked else (0, len(DATA))
         part, late = DATA[first : last + 1], first > 100_000

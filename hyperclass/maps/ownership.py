@@ -41,9 +41,11 @@ def is_our_map(path: Path) -> bool:
     if is_map(path):
         return is_intact(path) is not False or not is_readable(path)
     try:
-        with opened_map(path):
-            return False
-    except InputError:
+        with opened_map(path) as file:
+            for row, col in (0, 0), (file.height - 1, file.width - 1):  # one that is cut short may still open
+                file.read(1, window=((row, row + 1), (col, col + 1)))
+        return False
+    except (InputError, OSError):
         return f'<Item name="{ATTRIBUTE}">'.encode() in first_bytes(path, 2**20) or is_ours(
             Layout(path).layers
         )

@@ -49,7 +49,9 @@ def without(files: list[str], strays: list[str], where: str, quiet: bool) -> lis
 
 def _holds_labels(path: str) -> bool:
     with opened(path) as dataset:
-        values = dataset.read(1, out_shape=np.minimum(dataset.shape, 256), masked=True).filled(0)
+        values = dataset.read(
+            1, out_shape=tuple(min(side, 256) for side in dataset.shape), masked=True
+        ).filled(0)
     return bool(
         np.mean(values == 0) > 0.5 and not (values % 1).any() and len(np.unique(values)) <= _FEW_VALUES
     )

@@ -1,5 +1,7 @@
 """Points and spectra in tables, as spreadsheets save them."""
 
+import re
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -89,7 +91,7 @@ def test_planar_points_need_a_crs(read):
     [("cp1252", "forêt"), ("cp1252", "Gewässer"), ("cp1251", "Пашня"), ("gbk", "农田"), ("utf-16", "水")],
 )
 def test_text_as_spreadsheets_encode_it(read, recwarn, encoding, name):
-    assert name in read(CLEAN.replace("forêt", name), encoding, crs=32633).legend.values()
+    assert name in read(re.sub("forêt|water", name, CLEAN), encoding, crs=32633).legend.values()
     assert any("set encoding" in str(warning.message) for warning in recwarn) == (encoding != "utf-16")
 
 

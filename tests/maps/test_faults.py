@@ -104,11 +104,11 @@ def test_an_unwritable_output_is_found_before_the_work(made_up, tmp_path, name, 
 @pytest.mark.parametrize("name", ["map.tif", "map.classes.tif", "map.rgb.tif"])
 def test_the_scene_is_never_overwritten(made_up, tmp_path, contents, name):
     scene = cases.write_raster(tmp_path / name, cases.cube())
-    before = contents()
+    before, every = contents(), {"classes": True, "composite": True, "overwrite": True}
     with pytest.raises(hc.InputError, match="one of the inputs"):
-        hc.write(made_up(scene=[str(scene)]), tmp_path / "map.tif", classes=True)
+        hc.write(made_up(scene=[str(scene)]), tmp_path / "map.tif", **every)
     with pytest.raises(hc.InputError, match="one of the inputs"):
-        hc.write(made_up(), tmp_path / "map.tif", scene=scene)
+        hc.write(made_up(), tmp_path / "map.tif", scene=scene, **every)
     assert contents() == before
 
 
