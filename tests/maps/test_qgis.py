@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import cases
@@ -10,14 +11,24 @@ import numpy as np
 import pytest
 import rasterio.transform
 from affine import Affine
+from scipy.ndimage import binary_erosion
 
 import hyperclass as hc
-from hyperclass.core.palette import AMBIGUOUS, CONFIDENCE_RAMP, CREDIBILITY_RAMP, UNKNOWN, to_rgb
+from hyperclass.core.palette import (
+    AMBIGUOUS,
+    CONFIDENCE_RAMP,
+    CREDIBILITY_RAMP,
+    UNKNOWN,
+    class_colours,
+    to_rgb,
+)
+from hyperclass.core.results import MapInfo
 from hyperclass.geo.grid import IDENTITY
 
 pytestmark = pytest.mark.system
 
 SYSTEM_PYTHON = "/usr/bin/python3"
+RENDERER = Path(__file__).with_name("render_in_qgis.py")
 LEGEND = {0: "Forêt & scrub <5 m", 255: '地图 "$x"', 311: "bell\x07"}
 COLOURS = {0: "#112233", 255: "#44aa66", 311: "#aa3311"}
 BLANK = "#ffffff"
@@ -36,13 +47,26 @@ CLASSES = [COLOURS.get(stripe[0], BLANK) for stripe in STRIPES]
 REJECTED = [BLANK, BLANK, BLANK, AMBIGUOUS, UNKNOWN, UNKNOWN, BLANK, BLANK]
 
 
-@pytest.fixture(scope="module", autouse=True)
-def qgis_installed():
-    if (
-        not os.environ.get("CI")
-        and subprocess.run(f"{SYSTEM_PYTHON} -c 'import qgis'", shell=True).returncode
+@pytest.fixture(params=["Debian", "conda-forge"])
+def in_qgis(request):
+    """Draws a file in one of two versions of QGIS, and says what is seen at some points."""
+    prefix = os.environ.get("HYPERCLASS_CONDA_QGIS", "")
+    python = [SYSTEM_PYTHON] if request.param == "Debian" else ["micromamba", "run", "-p", prefix, "python"]
+    if not os.environ.get("CI") and not (
+        prefix if request.param == "conda-forge" else Path("/usr/lib/python3/dist-packages/qgis").exists()
     ):
-        pytest.skip("QGIS is not installed")
+        pytest.skip(f"{request.param}'s QGIS is not installed")
+    # rasterio points these at its own copies, which QGIS's libraries may not read.
+    own = {name: value for name, value in os.environ.items() if not name.startswith(("PROJ_", "GDAL_"))}
+    own["QT_QPA_PLATFORM"] = "offscreen"
+
+    def draw(source, points):
+        request = json.dumps({"source": str(source), "points": points, "png": f"{source}.png"})
+        # Set last, since activating conda-forge's PROJ turns the network on.
+        command = [*python[:-1], "env", "PROJ_NETWORK=OFF", python[-1], RENDERER, request]
+        return json.loads(subprocess.check_output(command, env=own).splitlines()[-1])
+
+    return draw
 
 
 @pytest.fixture
@@ -56,19 +80,19 @@ def striped(made_up):
     return make
 
 
-def drawn(source, size=64, transform=cases.TRANSFORM):
+@pytest.fixture
+def drawn(in_qgis):
     """The colours in the middle of each stripe."""
-    points = [rasterio.transform.xy(transform, (stripe + 0.5) * size / 8, size / 3) for stripe in range(8)]
-    request = json.dumps({"source": str(source), "points": points, "png": f"{source}.png"})
-    command = [SYSTEM_PYTHON, Path(__file__).with_name("render_in_qgis.py"), request]
-    # rasterio points these at its own copies, which the system's libraries may not read.
-    clean = {name: value for name, value in os.environ.items() if not name.startswith(("PROJ_", "GDAL_"))}
-    output = subprocess.check_output(command, env=clean | {"QT_QPA_PLATFORM": "offscreen"})
-    return json.loads(output.splitlines()[-1])
+
+    def draw(source, size=64, transform=cases.TRANSFORM):
+        rows = (np.arange(8) + 0.5) * size / 8
+        return in_qgis(source, [rasterio.transform.xy(transform, row, size / 3) for row in rows])
+
+    return draw
 
 
 @pytest.mark.parametrize("cog", [False, True])
-def test_a_dropped_map_shows_named_classes(striped, tmp_path, cog):
+def test_a_dropped_map_shows_named_classes(striped, drawn, tmp_path, cog):
     hc.write(striped(), tmp_path / "map.v1.tif", classes=True, cog=cog)
     seen = drawn(tmp_path / "map.v1.tif")
     assert seen["colours"] == CLASSES
@@ -81,7 +105,7 @@ def test_a_dropped_map_shows_named_classes(striped, tmp_path, cog):
     ("size", "transform"),
     [(64, cases.TRANSFORM), (4096, cases.TRANSFORM), (64, Affine(26, 15, 5e5, 15, -26, 58e5))],
 )
-def test_the_stack_tells_ambiguous_from_unknown(striped, tmp_path, size, transform):
+def test_the_stack_tells_ambiguous_from_unknown(striped, drawn, tmp_path, size, transform):
     hc.write(striped(size, transform=transform), tmp_path / "Données été" / "地图 & co.tif")
     seen = drawn(tmp_path / "Données été" / "地图 & co.qlr", size, transform)
     layers = {name: layer["colours"] for name, layer in seen["layers"].items()}
@@ -91,14 +115,14 @@ def test_the_stack_tells_ambiguous_from_unknown(striped, tmp_path, size, transfo
     assert [layers["Credibility"][stripe] for stripe in (5, 2, 0)] == list(CREDIBILITY_RAMP[::2])
 
 
-def test_a_map_without_georeferencing_is_the_right_way_up(striped, tmp_path):
+def test_a_map_without_georeferencing_is_the_right_way_up(striped, drawn, tmp_path):
     hc.write(striped(transform=IDENTITY, crs=None), tmp_path / "map.tif")
     seen = drawn(tmp_path / "map.qlr", transform=Affine.scale(1, -1))
     assert seen["colours"] == [*CLASSES[:3], *REJECTED[3:6], *CLASSES[6:]]
 
 
 @pytest.mark.parametrize("kind", ["one file", "band files", "in memory"])
-def test_true_colour_survives_moving_the_folder(striped, tmp_path, kind):
+def test_true_colour_survives_moving_the_folder(striped, drawn, tmp_path, kind):
     (job := tmp_path / "job").mkdir()
     bright = np.array([2, 1, 0, 3, 2, 1, 0, 3]).repeat(8)  # the band that stands out in each stripe
     cube = (
@@ -122,6 +146,31 @@ def test_true_colour_survives_moving_the_folder(striped, tmp_path, kind):
     red, green, blue = np.eye(3, dtype=bool).tolist()
     lit = [[part > 127 for part in to_rgb(colour)] for colour in colours]
     assert (lit, no_data) == ([red, green, blue, [False] * 3, red, green, blue], BLANK)
+
+
+def test_the_map_of_the_readme(in_qgis, shipped, tmp_path):
+    scene, path = shipped / "north_carolina", tmp_path / "map.tif"
+    command = ["map", scene / "B*.tif", scene / "polygons.gpkg", "-o", path, "--no-report"]
+    subprocess.run([sys.executable, "-m", "hyperclass", *command], check=True)
+    result = hc.open_map(path).compute()
+    info = MapInfo.of(result)
+    expected = np.full(result["class"].shape, BLANK)
+    for code, colour in class_colours(info.legend, info.colours).items():
+        expected[result["class"] == code] = colour
+    expected[result["rejected"] == 1] = AMBIGUOUS
+    expected[(result["rejected"] == 1) & (result["credibility"] < info.thresholds.min_credibility)] = UNKNOWN
+    # Amid pixels of their own colour, since QGIS resamples them to another CRS.
+    places = np.concatenate(
+        [np.argwhere(binary_erosion(expected == c, np.ones((3, 3))))[::7][:30] for c in np.unique(expected)]
+    )
+    wanted = expected[*places.T].tolist()
+    assert {BLANK, UNKNOWN} < set(wanted) and len(set(wanted)) >= 6
+    points = [[float(result.x[col]), float(result.y[row])] for row, col in places]
+    seen = in_qgis(path.with_suffix(".qlr"), points)
+    rejections = [colour if colour in (AMBIGUOUS, UNKNOWN) else BLANK for colour in wanted]
+    assert seen["layers"]["Rejected"]["colours"] == rejections
+    classes = seen["layers"]["Classes"]["colours"]
+    assert [top if top != BLANK else below for top, below in zip(rejections, classes, strict=True)] == wanted
 
 
 def test_gdal_finds_the_cog_valid(made_up, tmp_path):
