@@ -60,9 +60,9 @@ def read_text_table(path: Path, encoding: str | None = None) -> pd.DataFrame:
 
 def decoded(path: Path, encoding: str | None) -> tuple[str, str | None]:
     """A file's text, and its encoding if that had to be guessed."""
-    found = from_bytes(
-        path.read_bytes(), threshold=1, cp_isolation=[encoding] if encoding else ENCODINGS
-    ).best()
+    fits = from_bytes(path.read_bytes(), threshold=1, cp_isolation=[encoding] if encoding else ENCODINGS)
+    # Text is never valid UTF-8 by chance, however odd its words look to the ranking.
+    found = min(fits, key=lambda fit: "utf_8" not in fit.could_be_from_charset, default=None)
     if found is None:
         raise InputError(
             f"{path} is not text in {encoding or 'a common encoding'}. Set encoding, or save it as UTF-8."

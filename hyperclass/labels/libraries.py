@@ -20,7 +20,8 @@ from .features import counted, label_rows
 from .legend import Legend
 from .samples import Samples
 
-_WAVELENGTH = re.compile(r"(?:x|wl|nm)?[ _]?(\d+(?:[.,]\d+)?(?:e\+?\d+)?)[ _]*(nm|[uµμ]m)?", re.IGNORECASE)
+_NUMBER = r"\d+(?:[\s']\d{3})?(?:[.,]\d+)?(?:e[+-]?\d+)?"
+_WAVELENGTH = re.compile(rf"(?:x|wl|nm)?[ _]?({_NUMBER})[ _]*(nm|[uµμ]m)?", re.IGNORECASE)
 _POSITION = re.compile(r"band[ _]?(\d+)", re.IGNORECASE)
 
 
@@ -37,7 +38,7 @@ def table_library(table: pd.DataFrame, name: str, field: str | None, group: str 
     numeric = [c for c in table.columns if c not in spoken_for and _is_band(c, table[c])]
     headings = [str(column) for column in numeric]
     # Bands are named to a pattern (B2, B8A; 450, 455) where other measurements are not.
-    pattern = pd.Series([re.sub(r"\d+([.,]\d+)?(a$)?", "#", h.lower()) for h in headings], dtype=str)
+    pattern = pd.Series([re.sub(rf"{_NUMBER}(a$)?", "#", h.lower()) for h in headings], dtype=str)
     if len(numeric) and (alike := pattern == pattern.mode()[0]).sum() > max(2, 0.75 * len(numeric)):
         numeric = [column for column, is_alike in zip(numeric, alike, strict=True) if is_alike]
     if len(numeric) < 2:
@@ -126,7 +127,9 @@ def _bands_headed(columns: list) -> Bands:
     if all(positions := [_POSITION.fullmatch(heading) for heading in headings]):
         return Bands(Band(int(match[1])) for match in positions if match)
     if all(matches := [_WAVELENGTH.fullmatch(heading) for heading in headings]):
-        centres = np.array([float(match[1].replace(",", ".")) for match in matches if match])
+        centres = np.array([float(re.sub(r"[\s']", "", m[1]).replace(",", ".")) for m in matches if m])
+        if centres.max() >= 300:  # 1,650 is 1650 nm, whether its mark is one of thousands or of decimals
+            centres = np.where(centres < 15, np.round(centres * 1000, 6), centres)
         counting = centres[0] in (0, 1) and (np.diff(centres) == 1).all()
         return (
             _numbered(len(centres)) if counting else in_nanometres(_numbered(len(centres)), centres, (), None)

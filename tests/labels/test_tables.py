@@ -138,6 +138,7 @@ def test_rows_without_coordinates_are_skipped(read):
     [
         ("450;550,5;650", [1, 2, 3], [450, 550.5, 650]),
         ("0,45 µm;0,55 µm;0,65 µm", [1, 2, 3], [450, 550, 650]),
+        ("4.5E+02;1.650;2 200", [1, 2, 3], [450, 1650, 2200]),
         ("BAND_1;BAND_2;BAND_4", [1, 2, 4], None),
         ("blue;green;red", ["blue", "green", "red"], None),
     ],
@@ -189,3 +190,8 @@ def test_real_spectra(real, grid):
     meat = read_labels(real / "tecator/tecator.csv", grid)
     assert meat.values.shape == (215, 100) and meat.values[0, 0] == pytest.approx(2.61776)
     assert np.bincount(meat["code"]).tolist() == [138, 77]
+
+
+@pytest.mark.parametrize("name", ["Tuë Däbü-Tiçnälä", "殆储痹翻", "🌲 ±5 m²"])
+def test_utf_8_is_never_taken_for_another_encoding(read, name):
+    assert set(read(CLEAN.replace("water", name), crs=32633).legend.values()) == {name, "forêt"}
