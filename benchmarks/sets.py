@@ -11,6 +11,7 @@ import pandas as pd
 import rasterio
 import rasterio.features
 import shapely
+import xarray as xr
 from scipy import ndimage
 
 import hyperclass as hc
@@ -26,7 +27,7 @@ warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
 class Split:
     """Label rasters for a scene, 0 where unlabelled."""
 
-    scene: Path
+    scene: Path | xr.DataArray
     train: np.ndarray
     test: np.ndarray
 
@@ -45,7 +46,7 @@ class Split:
 
 def raster(name):
     with rasterio.open(DATA / name) as file:
-        return file.read(1).astype("int32")
+        return file.read(1, masked=True).filled(0).astype("int32")
 
 
 def split_by(folder, chosen):
@@ -93,3 +94,26 @@ def pines_polygons(draw):
             parts = rasterio.features.shapes(piece.astype("uint8"), piece)
             polygons.append((code, shapely.union_all([shapely.geometry.shape(part) for part, _ in parts])))
     return split_by("indian_pines", chosen), gpd.GeoDataFrame(polygons, columns=["class", "geometry"])
+
+
+def whole_maps():
+    """Each trial's draws: a few squares or polygons train, and every other pixel of known class tests."""
+
+    def trial(folder, files, truth="truth", labels=("drawn_1", "drawn_2", "drawn_3"), **options):
+        scene = hc.open_scene([DATA / folder / name for name in files], **options)
+        scene = scene.dropna("band", how="all").load()
+        truth, drawn = raster(f"{folder}/{truth}.tif"), (raster(f"{folder}/{name}.tif") for name in labels)
+        return [Split(scene, train, truth * (train == 0)) for train in drawn]
+
+    landsat = [f"lsat7_2000_{band}0.tif" for band in range(1, 6)]
+    return {
+        "North Carolina, real polygons": trial("nc_landsat7", landsat, labels=["landsat96_labelled_pixels"]),
+        "North Carolina": trial("nc_landsat7", landsat),
+        "Slovenia, one date": trial("slovenia", ["scene_4.tif"]),
+        "Slovenia, five scenes": trial(
+            "slovenia", [f"scene_{number}.tif" for number in range(1, 6)], dates=True
+        ),
+        "Berlin": trial("berlin_hymap", ["HyMap02.bsq"]),
+        "Potsdam": trial("potsdam_enmap", ["cube.tif"], "labels"),
+        "Indian Pines": trial("indian_pines", ["cube.tif"], "labels"),
+    }

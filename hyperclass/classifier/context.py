@@ -58,11 +58,12 @@ class ContextClassifier:
     context: int
     classifier: Classifier  # of the pixel alone
     around: Classifier
+    own_vote: float = 0  # the weight of the pixel's own vote, beside the neighbours' mean
 
     def sample_distances(self, samples: np.ndarray) -> np.ndarray:
         """From (samples, 1 + windows, bands): the pixel, then its means. Without neighbours, no vote."""
         around = self.around.sample_distances(projected_means(self.classifier, samples))
-        return _combined(self.classifier.sample_distances(samples[:, 0]), _votes(around))
+        return self._decided(self.classifier.sample_distances(samples[:, 0]), _votes(around))
 
     def distances_by_strip(
         self, values: np.ndarray, coding: Coding | None
@@ -96,10 +97,13 @@ class ContextClassifier:
             rows = slice(wanted.start + strip.start, wanted.start + strip.stop)
             yield (
                 rows,
-                _combined(
+                self._decided(
                     own[:, rows.start * width : rows.stop * width], votes.means(rows).reshape(classes, -1)
                 ),
             )
+
+    def _decided(self, own: np.ndarray, votes: np.ndarray) -> np.ndarray:
+        return _combined(own, votes + np.float32(self.own_vote) * _votes(own) if self.own_vote else votes)
 
 
 def projected_means(classifier: Classifier, samples: np.ndarray) -> np.ndarray:

@@ -21,6 +21,10 @@ class Fold(NamedTuple):
     train: np.ndarray
     test: np.ndarray
 
+    def known(self, labels: np.ndarray) -> np.ndarray:
+        """The classes that it has to train on."""
+        return np.unique(labels[self.train])
+
 
 def cut_lone_groups(
     labels: np.ndarray, groups: np.ndarray, places: np.ndarray

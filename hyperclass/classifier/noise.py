@@ -2,6 +2,8 @@
 
 import numpy as np
 
+APART = 3  # times the usual band's unexplained share of its spread
+
 
 def band_noise(samples: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Each band's deviation that neither the class nor the other bands explain: mostly the sensor's noise."""
@@ -12,6 +14,18 @@ def band_noise(samples: np.ndarray, labels: np.ndarray) -> np.ndarray:
     ridge = 1e-5 + 1e-3 * (bands / count) ** 2  # with few samples, the other bands explain anything
     unexplained = 1 / np.diag(np.linalg.inv(correlation + ridge * np.eye(bands)))
     return np.maximum(spread * np.sqrt(unexplained), 1e-3 * deviation(samples))
+
+
+def noise_by_worth(samples: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """`band_noise`, but less for a band that stands apart from the others and tells the classes apart.
+
+    No other band explains a layer such as height, so all of its spread within a class looks like noise, and
+    many bands that explain each other would drown it. A band that is truly noisy tells no class apart.
+    """
+    noise, total = band_noise(samples, labels), deviation(samples)
+    spread = class_residuals(samples, labels).std(axis=0) + 1e-3 * total
+    unexplained, worth = noise / spread, (1 - (spread / total) ** 2).clip(0)
+    return noise * np.minimum(1, APART * np.median(unexplained) / unexplained) ** worth
 
 
 def deviation(values: np.ndarray, axis: int | None = 0) -> np.ndarray:

@@ -26,6 +26,16 @@ class Recogniser:
     def context(self) -> int:
         return self.trained.context if isinstance(self.trained, ContextClassifier) else 1
 
+    @property
+    def relevances(self) -> np.ndarray:
+        """Each band's share of the metric, with that of the features made from it."""
+        return self.transforms.credit(self.classifier.relevances)
+
+    @property
+    def spectra(self) -> np.ndarray:
+        """The prototypes (prototypes, bands)."""
+        return self.classifier.spectra[:, : len(self.relevances)]
+
     def distances_by_strip(
         self, values: np.ndarray, coding: Coding | None
     ) -> Iterator[tuple[slice, np.ndarray]]:

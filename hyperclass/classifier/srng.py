@@ -1,24 +1,22 @@
 """Train one classifier by supervised relevance neural gas."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster.vq import kmeans
 
 from ..core.errors import InputError
-from .context import ContextClassifier, projected_means
 from .descent import descend
 from .metrics import DEFAULT_METRIC
 from .metrics.interface import BandRuns, Metric
-from .noise import band_noise
 from .prototypes import Classifier, as_image
+from .starts import first_prototypes
 
 BATCH = 64
 BALANCE = 0.3  # a sample is drawn in proportion to its class's size to the minus this
 NOISE_ROWS = 2039  # a prime, so that batches do not repeat their noise
+GOLDEN = (5**0.5 - 1) / 2  # its multiples spread more evenly over 0 to 1 than any others
 PROTOTYPE_RATE = 0.015
-SAMPLES_PER_PROTOTYPE = 3
-CONTEXT_NOISE = 3.0  # window means are far smoother than pixels, and easier to overfit
 MANY_BANDS, FEW_SAMPLES = 150, 1000  # fewer bands or more samples overfit less, and get less noise
 
 
@@ -32,6 +30,8 @@ class Settings:
     gamma: float = 6.0
     steps: int | None = None  # by default, as many as the samples call for
     runs: BandRuns = ()  # by default the bands as they come, without gaps
+    pace: float = 1.0  # times the usual length of a step
+    steady: bool = False  # start where the samples say, and not where the seed does
 
     def __post_init__(self) -> None:
         for name in ("prototypes", "rank", "beta", "gamma", "steps"):
@@ -39,20 +39,42 @@ class Settings:
                 raise InputError(f"{name} must be above 0, not {value}.")
 
 
-def fit(samples: np.ndarray, labels: np.ndarray, settings: Settings, seed: int) -> Classifier:
-    """`samples` are (samples, bands). `labels` count from 0, and every class has a sample."""
+class Lesson(NamedTuple):
+    """Unlabelled pixels, with the classes that a teacher gave them."""
+
+    pixels: np.ndarray
+    labels: np.ndarray
+    weight: float  # at most, of all these together over that of all the labelled samples
+
+
+def fit(
+    samples: np.ndarray,
+    labels: np.ndarray,
+    settings: Settings,
+    seed: int,
+    shares: np.ndarray | None = None,
+    lesson: Lesson | None = None,
+) -> Classifier:
+    """`samples` are (samples, bands). `labels` count from 0, and every class has a sample.
+
+    `shares` are the classes' true shares, if they are known. A `lesson` is learned beside the samples, which
+    alone decide where the metric starts and how far a typical pixel lies.
+    """
     rng, metric, samples = np.random.default_rng(seed), settings.metric, samples.astype(np.float64)
-    (count, bands), deviations = samples.shape, band_noise(samples, labels)
+    (labelled, bands), deviations = samples.shape, metric.noise(samples, labels)
     start = metric.start(samples, labels, deviations, settings.rank, settings.runs or [np.arange(bands)])
+    if lesson:
+        samples, labels = np.vstack([samples, lesson.pixels]), np.append(labels, lesson.labels)
     inputs = _floats((samples - start.centre) @ start.basis)
     points = metric.among_prototypes(inputs, start.omega)
-    prototypes, starts = _clusters(points, labels, settings.prototypes, rng)
+    prototypes, starts = first_prototypes(
+        points, labels, settings.prototypes, None if settings.steady else rng
+    )
 
-    strength = settings.noise * min(1, bands / MANY_BANDS) ** 0.5 * min(1, FEW_SAMPLES / count) ** 0.3
+    strength = settings.noise * min(1, bands / MANY_BANDS) ** 0.5 * min(1, FEW_SAMPLES / len(samples)) ** 0.3
     noise = rng.standard_normal((NOISE_ROWS, bands)) * deviations * strength
-    steps = settings.steps or int(np.clip(8 * count, 600, metric.most_steps))
-    odds = np.bincount(labels)[labels] ** -BALANCE
-    batches = rng.choice(count, (steps, BATCH), p=odds / odds.sum())
+    steps = settings.steps or usual_steps(metric, labelled)
+    batches = _batches(labels, _odds(labels, shares, lesson), steps, settings.steady, rng)
     descend(
         metric.gradient,
         *(inputs, labels.astype(np.intp), batches, _floats(noise @ start.basis)),
@@ -60,42 +82,46 @@ def fit(samples: np.ndarray, labels: np.ndarray, settings: Settings, seed: int) 
         *(
             float(settings.gamma),
             float(settings.beta),
-            (PROTOTYPE_RATE, float(start.rate)),
+            (settings.pace * PROTOTYPE_RATE, settings.pace * float(start.rate)),
             float(start.anchor),
         ),
     )
     projection, prototypes, spectra, relevances = metric.finish(start, prototypes, samples)
-    shares = relevances / relevances.sum() if relevances.any() else np.full(bands, 1 / bands)
-    trained = Classifier(metric, projection, prototypes, starts, np.asarray(spectra), shares)
+    relevances = relevances / relevances.sum() if relevances.any() else np.full(bands, 1 / bands)
+    trained = Classifier(metric, projection, prototypes, starts, np.asarray(spectra), relevances)
     if spectra is None:
         trained = _with_mean_spectra(trained, samples, labels)
-    return _rescaled(trained, rng.choice(samples, NOISE_ROWS) + noise)
+    return _rescaled(trained, rng.choice(samples[:labelled], NOISE_ROWS) + noise)
 
 
-def fit_in_context(
-    context: int, samples: np.ndarray, labels: np.ndarray, settings: Settings, seed: int
-) -> ContextClassifier:
-    """`samples` are (samples, 1 + windows, bands). Only the pixel itself is measured by `settings.metric`."""
-    pixel = fit(samples[:, 0], labels, settings, seed)
-    around = replace(settings, metric=DEFAULT_METRIC, noise=CONTEXT_NOISE, runs=())
-    return ContextClassifier(context, pixel, fit(projected_means(pixel, samples), labels, around, seed))
+def usual_steps(metric: Metric, samples: int) -> int:
+    return int(np.clip(8 * samples, 600, metric.most_steps))
+
+
+def _odds(labels: np.ndarray, shares: np.ndarray | None, lesson: Lesson | None) -> np.ndarray:
+    """How often each sample is drawn. Those of a lesson come last."""
+    weights = np.ones(len(labels))
+    if lesson:
+        labelled = len(labels) - len(lesson.labels)
+        weights[labelled:] = min(1, lesson.weight * labelled / len(lesson.labels))
+    sizes = np.bincount(labels, weights)
+    odds = weights * ((sizes if shares is None else shares) ** (1 - BALANCE) / sizes)[labels]
+    return odds / odds.sum()
+
+
+def _batches(
+    labels: np.ndarray, odds: np.ndarray, steps: int, steady: bool, rng: np.random.Generator
+) -> np.ndarray:
+    """(steps, BATCH). If `steady`, each batch has its share of every class and part of the scene."""
+    if not steady:
+        return rng.choice(len(odds), (steps, BATCH), p=odds)
+    draws = (np.arange(BATCH) + (rng.random(BATCH) + GOLDEN * np.arange(steps)[:, None]) % 1) / BATCH
+    order = np.argsort(labels, kind="stable")
+    return order[np.searchsorted(np.cumsum(odds[order])[:-1], draws)]
 
 
 def _floats(values: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(values, np.float32)
-
-
-def _clusters(
-    points: np.ndarray, labels: np.ndarray, most: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    centres = []
-    for label in range(labels.max() + 1):
-        members = rng.permutation(points[labels == label])[: 50 * most]
-        count = np.clip(len(members) // SAMPLES_PER_PROTOTYPE, 1, most)
-        centres.append(
-            kmeans(members, members[:count], thresh=1e-2)[0] if count > 1 else [members.mean(axis=0)]
-        )
-    return _floats(np.concatenate(centres)), np.cumsum([0, *map(len, centres)])
 
 
 def _with_mean_spectra(classifier: Classifier, samples: np.ndarray, labels: np.ndarray) -> Classifier:

@@ -1,8 +1,10 @@
 """The steps from a scene's bands to the features that a classifier takes. Each works pixel by pixel."""
 
 from abc import ABC, abstractmethod
-from functools import reduce
-from typing import ClassVar
+from dataclasses import dataclass
+from functools import lru_cache, reduce
+from itertools import pairwise
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -12,8 +14,13 @@ from ..core.coding import Coding
 from .projection import Projection
 from .prototypes import as_image
 
+MANY_BANDS = 200  # with more, a season's features of single bands would take too long to learn
+SUMMARIES = 4
+
 
 class Transform(ABC):
+    """If it adds features, they come after those that it was given."""
+
     name: ClassVar[str]  # in the model file
     keeps_scale: ClassVar[bool] = True  # whether a brighter scene gives other features
 
@@ -24,6 +31,18 @@ class Transform(ABC):
     def units(self, given: str) -> str:
         return given
 
+    def features(self, given: int) -> int:
+        """How many features it makes of so many."""
+        return given
+
+    def credit(self, relevances: np.ndarray) -> np.ndarray:
+        """The relevances of its features as those of what they were made from."""
+        return relevances
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """What a model file must hold: the keywords that make this transform."""
+        return {}
+
 
 class Normalise(Transform):
     """Each spectrum over its mean magnitude: its shape without its brightness."""
@@ -32,13 +51,56 @@ class Normalise(Transform):
 
     def __call__(self, values: np.ndarray, coding: Coding | None) -> np.ndarray:
         bands = len(values)
-        values = Projection(np.zeros(bands), np.eye(bands)).image(values, coding)
+        values = _physical(values, coding)
         # Summed one band at a time, since NumPy's own order of summing depends on the chunk's layout.
         brightness = sum(np.abs(band) for band in values) / np.float32(bands)
         return values / np.maximum(brightness, np.float32(1e-30))
 
     def units(self, given: str) -> str:
         return "relative to brightness"
+
+
+@dataclass(frozen=True, eq=False)
+class Season(Transform):
+    """What a linear map cannot make of a stack of dates.
+
+    To the bands it adds each band held above each of its knots, so that low and high values can count
+    differently. Then come each band's least, greatest, deviation and mean step over the season.
+    """
+
+    name = "season"
+    knots: np.ndarray  # (knots, bands)
+    series: np.ndarray  # (dates, bands of a date), as indices
+
+    @classmethod
+    def of(cls, samples: np.ndarray, series: np.ndarray) -> Self:
+        shares = [1 / 3, 2 / 3] if samples.shape[1] <= MANY_BANDS else []
+        return cls(np.quantile(samples, shares, axis=0).astype(np.float32), series)
+
+    def __call__(self, values: np.ndarray, coding: Coding | None) -> np.ndarray:
+        values = _physical(values, coding)
+        parts = [values, *(np.maximum(values, knot[:, None, None]) for knot in self.knots)]
+        if self.series.size:
+            dates, count = values[self.series], np.float32(len(self.series))
+            mean = sum(dates) / count  # date by date, as `Normalise` sums
+            parts += [dates.min(axis=0), dates.max(axis=0)]
+            parts.append(np.sqrt(sum((date - mean) ** 2 for date in dates) / count))
+            parts.append(sum(np.abs(later - date) for date, later in pairwise(dates)) / (count - 1))
+        return np.concatenate(parts)
+
+    def features(self, given: int) -> int:
+        if self.knots.shape[1:] != (given,) or not np.isin(self.series, np.arange(given)).all():
+            raise ValueError("The season is of other bands")
+        return given + self.knots.size + SUMMARIES * self.series.shape[1]
+
+    def credit(self, relevances: np.ndarray) -> np.ndarray:
+        single, summaries = np.split(relevances, [len(relevances) - SUMMARIES * self.series.shape[1]])
+        credited = single.reshape(1 + len(self.knots), -1).sum(axis=0)
+        credited[self.series] += summaries.reshape(SUMMARIES, -1).sum(axis=0) / max(len(self.series), 1)
+        return credited
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {"knots": self.knots, "series": self.series}
 
 
 class Resample(Transform):
@@ -53,7 +115,16 @@ class Resample(Transform):
         return self._projection.image(values, coding)
 
 
-SAVED_TRANSFORMS = {kind.name: kind for kind in [Normalise]}
+def _physical(values: np.ndarray, coding: Coding | None) -> np.ndarray:
+    return _identity(len(values)).image(values, coding)
+
+
+@lru_cache(2)
+def _identity(bands: int) -> Projection:
+    return Projection(np.zeros(bands), np.eye(bands, dtype=np.float32))
+
+
+SAVED_TRANSFORMS: dict[str, type[Transform]] = {"normalise": Normalise, "season": Season}
 
 
 class Transforms(tuple[Transform, ...]):
@@ -65,6 +136,12 @@ class Transforms(tuple[Transform, ...]):
 
     def units(self, given: str) -> str:
         return reduce(lambda units, step: step.units(units), self, given)
+
+    def features(self, given: int) -> int:
+        return reduce(lambda count, step: step.features(count), self, given)
+
+    def credit(self, relevances: np.ndarray) -> np.ndarray:
+        return reduce(lambda credited, step: step.credit(credited), reversed(self), relevances)
 
     def __call__(self, values: np.ndarray, coding: Coding | None = None) -> tuple[np.ndarray, Coding | None]:
         """The features (features, y, x), and the coding that is still to be undone if there is no step."""

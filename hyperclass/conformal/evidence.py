@@ -1,16 +1,17 @@
 """Samples as a classifier saw them without having trained on them, which is what calibrates it."""
 
-from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ..classifier.capacity import select
 from ..classifier.folds import cut_lone_groups, fold_weights, keep_apart, split
-from ..classifier.srng import Settings, fit, fit_in_context
+from ..classifier.learner import Learner
+from ..classifier.srng import Settings
+from ..classifier.trials import trials_of
 from .scores import two_nearest
 
 CAP_QUANTILE = 0.85  # of held-out samples' nearest distance
+NEAR_QUANTILE = 0.45  # of the same. A scene's pixel is learned from if its neighbours lie as near as this
 # Of the distance to the second nearest class. In a class without noise, any smaller distance is an accident
 # of training, and would rank identical pixels as if some fitted better.
 RESOLUTION = 1e-4
@@ -37,17 +38,18 @@ class Evidence(NamedTuple):
 
     def cap(self) -> float:
         """The distance beyond which another class is no rival. See `scores`."""
+        return self.nearest(CAP_QUANTILE)
+
+    def nearest(self, share: float) -> float:
+        """The distance from a prototype that this share of the samples lies within."""
         if not len(self.labels):
             return np.inf
         nearest = self.distances.min(axis=0)
-        return float(np.quantile(nearest, CAP_QUANTILE, weights=self.weights, method="inverted_cdf"))
+        return float(np.quantile(nearest, share, weights=self.weights, method="inverted_cdf"))
 
 
 class Neighbourhood(Protocol):
     """What lies around the samples, for a classifier with spatial context."""
-
-    @property
-    def context(self) -> int: ...
 
     def distances(self, judges: list[tuple[Any, np.ndarray, np.ndarray]], classes: int) -> np.ndarray:
         """(classes, samples) as in a map. A judge is a classifier, the classes it knows, and its samples."""
@@ -62,30 +64,31 @@ class Validated(NamedTuple):
 
 
 def cross_validate(
-    samples: np.ndarray,
-    labels: np.ndarray,
+    learner: Learner,
     groups: np.ndarray,
     places: np.ndarray,
     weights: np.ndarray,
     candidates: list[Settings],
-    seed: int,
     around: Neighbourhood | None = None,
 ) -> Validated:
     """Hold out each group once, choose among the candidates, and train on everything.
 
     `places` are (samples, axes). A sample of no weight trains, but is never held out.
     """
+    labels, taught = learner.labels, learner.patches is not None
     groups, cut = cut_lone_groups(labels, groups, places)
     folds, overlapping = split(labels, groups, weights > 0), np.zeros(len(labels), bool)
-    if around is None:
-        final, trial = select(fit, samples, labels, groups, folds, candidates, seed)
-        distances = trial.distances
-    else:
-        for index, fold in enumerate(folds):
-            folds[index], overlapping[fold.test] = keep_apart(fold, labels, places, around.context // 2)
-        learner = partial(fit_in_context, around.context)
-        final, trial = select(learner, samples, labels, groups, folds, candidates, seed)
-        judges = zip(trial.classifiers, trial.known, (fold.test for fold in folds), strict=True)
-        distances = around.distances(list(judges), labels.max() + 1)
-    evidence = Evidence.of(distances, labels, groups, weights * fold_weights(folds, labels))
+    for index, fold in enumerate(folds if around else []):
+        folds[index], overlapping[fold.test] = keep_apart(fold, labels, places, learner.context // 2)
+    weights = weights * fold_weights(folds, labels)
+    with trials_of(learner, groups, folds, len(candidates) + 2 * taught) as trials:
+        final, trial = trials.select(candidates)
+        if taught and folds:
+            first = Evidence.of(trial.distances, labels, groups, weights)
+            final, trial = trials.teach(final, trial, places, (first.cap(), first.nearest(NEAR_QUANTILE)))
+    distances = trial.distances
+    if around:
+        judges = zip(trial.classifiers, folds, strict=True)
+        distances = around.distances([(c, f.known(labels), f.test) for c, f in judges], labels.max() + 1)
+    evidence = Evidence.of(distances, labels, groups, weights)
     return Validated(final, evidence, len(folds), cut, overlapping.sum() / max(len(evidence.labels), 1))

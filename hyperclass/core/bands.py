@@ -85,6 +85,14 @@ class Bands(tuple[Band, ...]):
         groups = ([i for i, band in enumerate(self) if band.date == date] for date in (*self.dates, None))
         return [group for group in groups if group]
 
+    def series(self) -> np.ndarray:
+        """(dates, bands of a date): the indices of the bands that every date has."""
+        dates = [{self[i].undated.key: i for i in own} for own in self.by_date()[: len(self.dates)]]
+        shared = [key for key in dates[0] if all(key in date for date in dates)] if dates else []
+        return np.array([[date[key] for key in shared] for date in dates], int).reshape(
+            len(dates), len(shared)
+        )
+
     def runs(self) -> list[np.ndarray]:
         """The indices of each date's bands in order of wavelength, where known, and split at each gap."""
         if (wavelengths := self.wavelengths) is None:

@@ -49,7 +49,7 @@ def labelled_pixels(overlay: Overlay, notes: Notes) -> pd.DataFrame:
     columns = {"code": code, "group": pd.factorize(groups)[0], "row": rows, "col": cols, "named": stated}
     elsewhere = {"source": -1 - owner, "feature": pd.factorize(unit)[0] + 1, "calibrates": True, "part": -1}
     columns |= {name: attribute(name, value) for name, value in elsewhere.items()}
-    return pd.DataFrame(columns | {"weight": weights * attribute("weight", 1.0)})
+    return pd.DataFrame(columns | {"weight": weights * attribute("weight", 1.0), "designed": strata >= 0})
 
 
 def _collect(overlay: Overlay, notes: Notes) -> tuple[np.ndarray, ...]:

@@ -105,7 +105,9 @@ def label_spectra(
     copies = np.unique(values, axis=0, return_inverse=True)[1]  # a repeated spectrum is no new evidence
     groups = pd.factorize(np.where(stated >= 0, -1 - stated, copies))[0]
     rows = rows.assign(code=rows["code"].map(final), group=groups, row=np.arange(len(rows)))
-    rows = rows.assign(scene=0, col=0, date="", weight=1.0, calibrates=True).reset_index(drop=True)
+    rows = rows.assign(scene=0, col=0, date="", weight=1.0, calibrates=True, designed=False).reset_index(
+        drop=True
+    )
     return Samples(
         rows, [], names, colours, notes, legend.fields, legend.worded, values, bands.where(measured)
     )

@@ -24,6 +24,7 @@ class Samples:
     date             of the scene, or "" if it is not known
     source, feature  which of the given sources the label is in, and its id, row or patch there
     weight           how much ground the sample stands for
+    designed         True for points of a random sample, whose weights give the classes' shares
     calibrates       False for points that were picked for being uncertain
     """
 

@@ -11,10 +11,14 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..classifier.capacity import capacities
+from ..classifier.learner import Learner
 from ..classifier.metrics import metric_named
 from ..classifier.prototypes import as_image
+from ..classifier.recogniser import Recogniser
+from ..classifier.season_trial import FEW_DATES, for_season, season_if_better
 from ..classifier.srng import Settings
+from ..classifier.transforms import Transforms
+from ..classifier.trials import capacities
 from ..conformal.calibration import Calibration, in_set
 from ..conformal.evidence import Evidence, cross_validate
 from ..conformal.scores import two_nearest
@@ -37,6 +41,7 @@ class SRNG(ClassifierMixin, BaseEstimator):
     gamma : the neighbourhood range at the start. It falls to 0.01.
     steps : of gradient descent. By default it follows the number of samples.
     wavelengths : of the bands, by which the functional metric orders them and finds gaps.
+    dates : of the bands, for a time series: values that sort in time. Each date's bands come in one order.
     random_state : the seed.
 
     Attributes
@@ -65,6 +70,7 @@ class SRNG(ClassifierMixin, BaseEstimator):
         gamma: float = Settings.gamma,
         steps: int | None = None,
         wavelengths: ArrayLike | None = None,
+        dates: ArrayLike | None = None,
         random_state: Any = None,
     ) -> None:
         self.metric = metric
@@ -75,6 +81,7 @@ class SRNG(ClassifierMixin, BaseEstimator):
         self.gamma = gamma
         self.steps = steps
         self.wavelengths = wavelengths
+        self.dates = dates
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
@@ -122,29 +129,48 @@ class SRNG(ClassifierMixin, BaseEstimator):
         groups = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         kept, weights = thin_for_training(labels, groups, seed)
         labels, places = labels[kept], kept[:, None]  # rows that follow one another are taken to lie close
-        candidates = self._candidates(labels)
+        X, groups, settings = X[kept], groups[kept], self._settings()
+        transforms = self._transforms(X, labels, groups, settings, seed)
+        settings = for_season(settings, len(X)) if transforms else settings
+        if self.prototypes_per_class is None:
+            candidates = capacities(settings, labels)
+        else:
+            candidates = [replace(settings, prototypes=self.prototypes_per_class)]
+        learner = Learner(transforms.of_samples(X), labels, seed)
         self.classifier_, evidence, *_ = cross_validate(
-            X[kept], labels, groups[kept], places, weights * hold_out, candidates, seed
+            learner, groups, places, weights * hold_out, candidates
         )
-        self.prototypes_ = self.classifier_.spectra
+        self.transforms_, recogniser = transforms, Recogniser(self.classifier_, transforms)
+        self.prototypes_, self.relevances_ = recogniser.spectra, recogniser.relevances
         self.prototype_labels_ = self.classes_[self.classifier_.owners]
-        self.relevances_ = self.classifier_.relevances
         return evidence
 
-    def _candidates(self, labels: np.ndarray) -> list[Settings]:
-        runs = []
-        if self.wavelengths is not None:
-            wavelengths = np.asarray(self.wavelengths, float)
-            if wavelengths.shape != (self.n_features_in_,):
-                raise InputError(
-                    f"X has {self.n_features_in_} bands, and wavelengths has {wavelengths.size}."
-                )
-            runs = unbroken_runs(wavelengths)
+    def _settings(self) -> Settings:
+        runs = [] if self.wavelengths is None else unbroken_runs(self._of_bands("wavelengths", float))
         given = {name: getattr(self, name) for name in ("rank", "noise", "beta", "gamma", "steps")}
-        settings = Settings(metric_named(self.metric), runs=runs, **given)
-        if self.prototypes_per_class is None:
-            return capacities(settings, labels)
-        return [replace(settings, prototypes=self.prototypes_per_class)]
+        return Settings(metric_named(self.metric), runs=runs, **given)
+
+    def _transforms(
+        self, X: np.ndarray, labels: np.ndarray, groups: np.ndarray, settings: Settings, seed: int
+    ) -> Transforms:
+        """A table that does not say what its columns are may be a series too, of dates unknown."""
+        if self.dates is None:
+            series = np.empty((0, 0), int)
+            likely = (
+                self.wavelengths is None and self.prototypes_per_class is None and X.shape[1] >= 2 * FEW_DATES
+            )
+        else:
+            series = _series(self._of_bands("dates", None))
+            likely = len(series) >= FEW_DATES
+        if not (likely and settings.metric.aided):
+            return Transforms()
+        return season_if_better(X, labels, groups, series, settings, seed)
+
+    def _of_bands(self, name: str, kind: type | None) -> np.ndarray:
+        values = np.asarray(getattr(self, name), kind)
+        if values.shape != (self.n_features_in_,):
+            raise InputError(f"X has {self.n_features_in_} bands, and {name} has {values.size}.")
+        return values
 
     def _from_distances(
         self, X: Any, finish: Callable[[np.ndarray], np.ndarray], two_only: bool = False
@@ -154,7 +180,7 @@ class SRNG(ClassifierMixin, BaseEstimator):
         classifier = replace(self.classifier_, two_only=two_only)
 
         def part(rows: slice) -> np.ndarray:
-            return finish(classifier.distances(as_image(X[rows])))
+            return finish(classifier.distances(*self.transforms_(as_image(X[rows]))))
 
         return np.concatenate(in_threads(part, list(classifier.strips(len(X)))))
 
@@ -186,6 +212,7 @@ class ConformalSRNG(SRNG):
         gamma: float = Settings.gamma,
         steps: int | None = None,
         wavelengths: ArrayLike | None = None,
+        dates: ArrayLike | None = None,
         random_state: Any = None,
     ) -> None:
         super().__init__(
@@ -197,6 +224,7 @@ class ConformalSRNG(SRNG):
             gamma=gamma,
             steps=steps,
             wavelengths=wavelengths,
+            dates=dates,
             random_state=random_state,
         )
         self.nonconformity = nonconformity
@@ -272,3 +300,11 @@ class ConformalSRNG(SRNG):
         calibration.check_classes(self.classes_.tolist())
         self.calibration_ = calibration
         return self
+
+
+def _series(dates: np.ndarray) -> np.ndarray:
+    """(dates, bands of a date), as indices."""
+    counts = np.unique(dates, return_counts=True)[1]
+    if np.ptp(counts):
+        raise InputError(f"Each date needs the same bands, but they have {counts.min()} to {counts.max()}.")
+    return np.argsort(dates, kind="stable").reshape(len(counts), -1)

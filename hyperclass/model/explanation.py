@@ -42,7 +42,7 @@ def explain(scene: Any, model: Model | PathLike, row: int, col: int) -> Explanat
     by_class = np.split(recogniser.classifier.prototype_distances(pixel)[:, 0], starts[1:-1])
     nearest = starts[:-1] + [distances.argmin() for distances in by_class]
     return Explanation(
-        pixel[:, 0, 0],
+        pixel[: len(model.bands), 0, 0],
         dict(zip(model.legend, p_values[:, 0].tolist(), strict=True)),
         dict(zip(model.legend, nearest.tolist(), strict=True)),
     )

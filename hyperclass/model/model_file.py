@@ -86,6 +86,7 @@ def _from_format_1(facts: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any
         "metrics": metrics,
         "report": facts["report"] | {"understood": {}},
         "context": settings["context"],
+        "own_vote": 0,
         "per_class": settings["per_class"],
         "locations": [
             dict(zip(("height", "width", "transform", "crs"), grid, strict=True), date="")

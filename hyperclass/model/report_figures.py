@@ -53,7 +53,7 @@ def report_on(
         {
             "band": [band.label for band in trained.bands],
             "wavelength": trained.bands.column("wavelength"),
-            "relevance": trained.recogniser.classifier.relevances,
+            "relevance": trained.recogniser.relevances,
         }
     )
     if untested := listing(classes["name"][classes["recall"].isna()]):

@@ -11,7 +11,7 @@ from ..classifier.metrics import METRICS
 from ..classifier.projection import Projection
 from ..classifier.prototypes import Classifier
 from ..classifier.recogniser import Recogniser
-from ..classifier.transforms import SAVED_TRANSFORMS, Transforms
+from ..classifier.transforms import SAVED_TRANSFORMS, Transform, Transforms
 from ..conformal.calibration import Calibration
 from ..conformal.held_out import HeldOut
 from ..core.bands import Band, Bands
@@ -50,6 +50,7 @@ def encode(
         "transforms": [{"name": step.name} for step in trained.recogniser.transforms],
         "metrics": {name: classifier.metric.name for name, classifier in classifiers.items()},
         "context": trained.context,
+        "own_vote": getattr(trained.recogniser.trained, "own_vote", 0),
         "per_class": calibration.per_class,
         "thresholds": {
             "min_confidence": thresholds.min_confidence,
@@ -85,6 +86,8 @@ def encode(
         for part, own in parts.items()
         for name, array in zip(ARRAYS[part], own, strict=True)
     }
+    for index, step in enumerate(trained.recogniser.transforms):
+        arrays |= {f"transforms.{index}.{name}": array for name, array in step.arrays().items()}
     for index, location in enumerate(trained.locations):
         arrays[f"locations.{index}"] = np.stack([location.rows, location.cols]).astype(np.int32)
     return facts, arrays | {"cap": np.array(trained.cap)}
@@ -100,6 +103,11 @@ def decode(facts: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
         centre, matrix, *others = part(name)
         return Classifier(METRICS[facts["metrics"][name]], Projection(centre, matrix), *others)
 
+    def transform(index: int, stored: dict[str, Any]) -> Transform:
+        prefix = f"transforms.{index}."
+        own = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+        return SAVED_TRANSFORMS[stored["name"]](**own)
+
     def location(index: int, stored: dict[str, Any]) -> Location:
         crs = stored["crs"] and CRS.from_wkt(stored["crs"])
         rows, cols = arrays[f"locations.{index}"]
@@ -111,9 +119,12 @@ def decode(facts: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
         )
 
     pixel, context, limits = classifier("pixel"), facts["context"], facts["thresholds"]
-    transforms = Transforms(SAVED_TRANSFORMS[step["name"]]() for step in facts["transforms"])
+    transforms = Transforms(transform(*entry) for entry in enumerate(facts["transforms"]))
     recogniser = Recogniser(
-        ContextClassifier(context, pixel, classifier("around")) if context > 1 else pixel, transforms
+        ContextClassifier(context, pixel, classifier("around"), float(facts["own_vote"]))
+        if context > 1
+        else pixel,
+        transforms,
     )
     scores, labels, weights = part("calibration")
     calibration = Calibration(float(arrays["cap"]), scores, labels, weights, facts["per_class"])
@@ -147,7 +158,7 @@ def _classifiers(recogniser: Recogniser) -> dict[str, Classifier]:
 
 def _check_shapes(recogniser: Recogniser, calibration: Calibration, bands: int, classes: int) -> None:
     """The kernels do not check their indices, so arrays that do not fit together must stop here."""
-    features = bands  # no transform that is saved changes their number
+    features = recogniser.transforms.features(bands)
     fits: list[Any] = [
         bands <= MAX_BANDS and 2 <= classes <= MAX_CLASSES and 1 <= recogniser.context <= MAX_CONTEXT,
         calibration.scores.shape == calibration.labels.shape == calibration.weights.shape,

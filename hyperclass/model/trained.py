@@ -51,9 +51,9 @@ class Trained:
         classifier = self.recogniser.classifier
         coords = self.bands.coords() | {"label": ("prototype", self.codes[classifier.owners])}
         units = self.recogniser.transforms.units(self.units)
-        return xr.DataArray(classifier.spectra, coords, ("prototype", "band"), attrs={"units": units})
+        return xr.DataArray(self.recogniser.spectra, coords, ("prototype", "band"), attrs={"units": units})
 
     @property
     def relevances(self) -> xr.DataArray:
         """Each band's share of the metric (band,)."""
-        return xr.DataArray(self.recogniser.classifier.relevances, self.bands.coords(), "band")
+        return xr.DataArray(self.recogniser.relevances, self.bands.coords(), "band")

@@ -10,12 +10,14 @@ import pandas as pd
 import xarray as xr
 
 from .. import __version__
-from ..classifier.capacity import capacities
+from ..classifier.learner import Learner
 from ..classifier.metrics import metric_named
 from ..classifier.metrics.interface import Metric
 from ..classifier.recogniser import Recogniser
+from ..classifier.season_trial import FEW_DATES, for_season, season_if_better
 from ..classifier.srng import Settings
 from ..classifier.transforms import Normalise, Transforms
+from ..classifier.trials import capacities
 from ..conformal.evidence import Evidence, Validated, cross_validate
 from ..core.addresses import paths_among
 from ..core.bands import Bands
@@ -28,6 +30,7 @@ from ..scenes.scene import provenance_of
 from .calibrated import Model, calibrate
 from .locations import Location
 from .report_figures import note_weak_classes, suspects_among
+from .scene_sample import patches_of
 from .surroundings import Surroundings
 from .trained import Trained
 from .training_inputs import calibration_samples, locate, open_scenes, training_samples
@@ -124,6 +127,7 @@ def train(
         )
         locations = locations + Location.all_of(located.table, located.grids)
 
+    transforms = _transforms(samples, transforms, measure, seed)
     classifier, evidence, folds, cut, overlap = _cross_validate(
         scenes, samples, transforms, measure, context, seed
     )
@@ -174,6 +178,16 @@ def calibrate_on(trained: Trained, scenes: list[xr.DataArray], samples: Samples)
     return calibrate(trained, evidence, f"Measured on the separate calibration sample: {_size(evidence)}.")
 
 
+def _transforms(samples: Samples, given: Transforms, metric: Metric, seed: int) -> Transforms:
+    """Those that were asked for, and a season's features if they help."""
+    if not metric.aided or len(series := samples.bands.series()) < FEW_DATES:
+        return given
+    values = given.of_samples(samples.values)
+    return Transforms(
+        given + season_if_better(values, samples["code"], samples["group"], series, Settings(), seed)
+    )
+
+
 def _cross_validate(
     scenes: list[xr.DataArray],
     samples: Samples,
@@ -185,11 +199,17 @@ def _cross_validate(
     labels = np.unique(samples["code"], return_inverse=True)[1]
     around = Surroundings(scenes, samples, transforms, context) if context > 1 else None
     features = around.features() if around else transforms.of_samples(samples.values)
-    candidates = capacities(Settings(metric, runs=samples.bands.runs()), labels)
+    # A library's spectra are of another instrument, and cannot say which of a scene's pixels are credible.
+    taught = metric.aided and bool(samples.grids)
+    labelled = [scenes[index] for index in np.unique(samples["scene"])]
+    patches = patches_of(labelled, samples, transforms, context) if taught else None
+    learner = Learner(features, labels, seed, context, samples["weight"] * samples["designed"], patches)
+    settings = Settings(metric, runs=samples.bands.runs(), steady=taught)
+    if features.shape[-1] > len(samples.bands):
+        settings = for_season(settings, len(labels))
+    candidates = capacities(settings, labels, taught)
     weights = samples["weight"] * samples["calibrates"]
-    return cross_validate(
-        features, labels, samples["group"], samples.places(), weights, candidates, seed, around
-    )
+    return cross_validate(learner, samples["group"], samples.places(), weights, candidates, around)
 
 
 def _size(evidence: Evidence) -> str:

@@ -27,6 +27,10 @@ class UsualRange:
         beyond = np.abs(values - self._middle) / self._width
         return (beyond > VERY_FAR).any(axis=-1) | ((beyond > FAR).mean(axis=-1) >= 0.25)
 
+    def tamed(self, image: np.ndarray) -> np.ndarray:
+        """(bands, y, x) with no data in place of its wild pixels."""
+        return np.where(self.wild(np.moveaxis(image, 0, -1)), np.float32(np.nan), image)
+
 
 def without_wild(samples: Samples) -> Samples:
     wild = UsualRange(samples).wild(samples.values)

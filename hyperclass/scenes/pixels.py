@@ -113,7 +113,7 @@ def _looks(values: CubeReader) -> Iterator[list[np.ndarray]]:
         yield [whole[:, :: max(1, whole.shape[1] // (4 * PROBE_PIXELS)) | 1]]
     elif not values.compressed:
         if values.shape[0] > 32:  # whole rows of so many bands would touch too many pages
-            patches = _scattered(spans(slice(0, height, 1), 1), spans(slice(0, width, 1), 128))
+            patches = scattered(spans(slice(0, height, 1), 1), spans(slice(0, width, 1), 128))
             yield [values.physical(*patch) for patch in islice(patches, 5)]
         across = slice(0, width, -(-width // 512))
         for count in (8, 32, 128):
@@ -123,7 +123,7 @@ def _looks(values: CubeReader) -> Iterator[list[np.ndarray]]:
         rows, cols = np.minimum(np.maximum(values.block, 16), chunk_shape(values)).tolist()
         down = spans(slice(0, height, 1), rows, cube.window[0].start)
         across_all = spans(slice(0, width, 1), cols, cube.window[1].start)
-        windows = islice(_scattered(down, across_all), MOST_WINDOWS)
+        windows = islice(scattered(down, across_all), MOST_WINDOWS)
         at_once = int(np.clip(len(down) * len(across_all) // 32, 2, 16))
 
         def fetch(window: tuple[slice, slice]) -> np.ndarray:
@@ -134,7 +134,7 @@ def _looks(values: CubeReader) -> Iterator[list[np.ndarray]]:
             yield in_threads(fetch, batch)
 
 
-def _scattered(down: list[slice], across: list[slice]) -> Iterator[tuple[slice, slice]]:
+def scattered(down: list[slice], across: list[slice]) -> Iterator[tuple[slice, slice]]:
     """Every window once, in an order that spreads the first few evenly (Roberts' R2 sequence)."""
     count = len(down) * len(across)
     points = (0.5 + np.arange(min(count, MOST_WINDOWS))[:, None] * [0.7548776662, 0.5698402910]) % 1

@@ -1,13 +1,11 @@
 import json
 
 import cases
-import dask.array as da
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
 import shapely
-import xarray as xr
 
 import hyperclass as hc
 from hyperclass.core import thinning
@@ -32,20 +30,6 @@ def test_every_kind_of_label_gives_the_same_model(scene_path, model, tmp_path):
     assert hc.train(scene_path, cases.write_raster(tmp_path / "labels.tif", array[None])).id == model.id
     assert hc.train(scene_path, points, group="field").id == model.id
     assert hc.train(scene_path, array, seed=1).id != model.id
-
-
-def test_only_the_blocks_that_labels_touch_are_read():
-    read = set()
-
-    def block(values, block_id=None):
-        read.add(block_id[1:])
-        return values
-
-    lazy = da.from_array(cases.cube(), (6, 16, 16)).map_blocks(block, meta=np.empty((0, 0, 0), "float32"))
-    labels = np.zeros((64, 64), int)
-    labels[:16, :16], labels[48:, 48:] = cases.truth()[:16, :16], cases.truth()[48:, 48:]
-    hc.train(xr.DataArray(lazy, dims=("band", "y", "x")), labels)
-    assert read == {(0, 0), (3, 3)}
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "relevance", "functional", "matrix"])

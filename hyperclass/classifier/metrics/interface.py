@@ -6,6 +6,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from ..noise import band_noise
 from ..projection import Projection
 
 BandRuns = Sequence[np.ndarray]  # the bands' indices in order of wavelength, split at each gap and date
@@ -44,6 +45,11 @@ class Metric(ABC):
     distances: ClassVar[Callable[..., np.ndarray]]
     gradient: ClassVar[Callable[..., tuple[np.ndarray, np.ndarray]]]
     most_steps = 2000
+    aided = False  # by the scene's unlabelled pixels and a season's features; else it is as published
+
+    def noise(self, samples: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """How much each band varies by chance."""
+        return band_noise(samples, labels)
 
     @abstractmethod
     def start(

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..cost import cost_gradient
 from ..kernels import kernel
-from ..noise import class_residuals
+from ..noise import class_residuals, noise_by_worth
 from ..projection import Projection
 from .euclidean import nearest_in_class, slope
 from .interface import BandRuns, Finish, Metric, Start
@@ -35,7 +35,10 @@ def gradient(
 class Matrix(Metric):
     name = "matrix"
     distances, gradient = staticmethod(nearest_in_class), staticmethod(gradient)
-    most_steps = 6000
+    most_steps, aided = 6000, True
+
+    def noise(self, samples: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        return noise_by_worth(samples, labels)
 
     def start(
         self, samples: np.ndarray, labels: np.ndarray, noise: np.ndarray, rank: int, runs: BandRuns
