@@ -169,11 +169,13 @@ def test_a_border_of_nodata(result, tmp_path):
     assert_same(found.isel(x=slice(16, None)), result)
 
 
-def test_gaps_in_some_bands_of_some_pixels(result, labels_path, tmp_path):
+def test_gaps_in_some_bands_of_some_pixels(model, result, labels_path, tmp_path):
     values, expected = cases.cube(), layers(result)
     values[2, 0, :5] = np.nan, np.inf, -np.inf, np.nan, np.nan
     expected[:, 0, :5] = np.nan
-    np.testing.assert_array_equal(layers(mapped(scene_file(tmp_path, values), labels_path)), expected)
+    path = scene_file(tmp_path, values)
+    np.testing.assert_array_equal(layers(hc.classify(path, model)), expected)
+    np.testing.assert_array_equal(mapped(path, labels_path)["class"], expected[0])
 
 
 def test_bands_that_are_empty_everywhere(scene_path, result, labels_path, tmp_path):

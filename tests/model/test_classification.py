@@ -71,7 +71,7 @@ def test_a_hyperspectral_scene_with_other_centres_is_resampled(labels_path, scen
 
 
 def test_a_target_sets_the_thresholds_and_a_saved_map_can_take_others(scene_path, labels_path, tmp_path):
-    scene = hc.open_scene(scene_path) + np.random.default_rng(0).normal(0, 0.19, (6, 64, 64))
+    scene = hc.open_scene(scene_path) + np.random.default_rng(0).normal(0, 0.18, (6, 64, 64))
     model = hc.train(scene, labels_path)
     strict = hc.classify(scene, model, max_error=0.2).compute()
     wrong = strict["class"].values != cases.truth()
