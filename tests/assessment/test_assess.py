@@ -173,7 +173,7 @@ def test_training_pixels_are_left_out(tmp_path, scene_path, labels_path, model):
     result = hc.classify(scene_path, model)
     hc.write(result, path := tmp_path / "map.tif")
     with pytest.warns(hc.InputWarning, match="Left 1,080 reference pixels out"):
-        assert hc.assess(path, cases.truth()).confusion.sum(axis=None) == 64 * 64 - 1080
+        assert hc.assess(path, cases.truth()).confusion.values.sum() == 64 * 64 - 1080
     with pytest.warns(hc.InputWarning, match="Left 540 reference pixels out"):
         hc.assess(result.isel(y=slice(0, None, 2)), cases.truth()[::2], model=model)
     with pytest.raises(hc.InputError, match="Every reference pixel was used to train"):
@@ -241,7 +241,7 @@ def test_a_crop_of_a_bare_array_is_not_taken_for_its_corner():
     values, truth = cases.cube(), cases.truth()
     model = hc.train(values, np.where(np.arange(64)[:, None] < 32, truth, 0))
     found = hc.assess(hc.classify(values[:, 32:], model), truth[32:])
-    assert found.confusion.sum(axis=None) == 32 * 64 and "could not be checked" in found.notes[0]
+    assert found.confusion.values.sum() == 32 * 64 and "could not be checked" in found.notes[0]
     with pytest.warns(hc.InputWarning, match="Left 1,024 reference pixels out"):
         hc.assess(hc.classify(hc.open_scene(values)[:, 16:], model), truth[16:])
     with pytest.raises(hc.InputError, match="include_training"):
