@@ -14,6 +14,7 @@ from sklearn.svm import SVC
 import hyperclass as hc
 
 METRICS = ("euclidean", "relevance", "functional", "matrix")
+SEEDS = range(2)
 
 
 def percentages(true, mapped):
@@ -54,9 +55,9 @@ def spectra_only():
         for name, splits in random.items()
     }
     for name, split in {"Indian Pines, disjoint": sets.pines_disjoint(), "Potsdam": sets.potsdam()}.items():
-        rows[name] = *peers(*split.tables()), *np.mean([ours(split, seed) for seed in sets.DRAWS], axis=0)
+        rows[name] = *peers(*split.tables()), *np.mean([ours(split, seed) for seed in SEEDS], axis=0)
     table = sets.statlog()
-    rows["Statlog"] = *peers(*table), *np.mean([ours_on_table(*table, seed) for seed in sets.DRAWS], axis=0)
+    rows["Statlog"] = *peers(*table), *np.mean([ours_on_table(*table, seed) for seed in SEEDS], axis=0)
     columns = [f"{who}{kind}" for who in ("forest", "SVM", "hyperclass") for kind in ("", " per class")]
     results = pd.DataFrame(rows, columns).T
     results["lead"] = results["hyperclass"] - results["SVM"]
