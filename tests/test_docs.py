@@ -86,7 +86,8 @@ def public_functions():
     found = [getattr(module, name) for module in (hc, hc.plot) for name in module.__all__]
     for kind in (*filter(inspect.isclass, found), Report, Explorer):
         found += [getattr(kind, name) for name in vars(kind) if not name.startswith("_")]
-    return [item for item in found if inspect.isroutine(item) and item.__module__.startswith("hyperclass")]
+    called = filter(inspect.isroutine, filter(callable, found))
+    return [item for item in called if item.__module__.startswith("hyperclass")]
 
 
 def test_every_public_function_says_what_it_returns_and_has_an_example():

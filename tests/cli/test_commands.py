@@ -205,3 +205,9 @@ def test_assess_takes_names_for_either_side(run, scene_path):
     cases.write_raster("truth.tif", (4 - cases.truth()[None]).astype("uint8"))
     legends = ["--legend", "1=a,2=b,3=c", "--reference-legend", "1=c,2=b,3=a"]
     assert "Overall accuracy: 100.0%" in run("assess", "other.tif", "truth.tif", *legends).stdout
+
+
+def test_files_that_are_still_open_at_the_end_cause_no_complaint(real):
+    product = next((real / "products/sentinel2").glob("*T22HBD*"))
+    done = subprocess.run([sys.executable, "-m", "hyperclass", "info", product], capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")

@@ -1,9 +1,11 @@
 """Anything that rasterio opens."""
 
+import atexit
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
+from weakref import WeakSet
 
 import numpy as np
 from rasterio.io import DatasetReader
@@ -13,6 +15,15 @@ from ...core.addresses import is_url
 from ..datasets import environment, open_dataset, opened
 from ..remote import patiently
 from .base import FileReader, extent, numbers, place, spans
+
+_kept: WeakSet[DatasetReader] = WeakSet()
+
+
+@atexit.register
+def _close_kept() -> None:
+    """GDAL logs through Python as it closes a file, which fails once the interpreter is being torn down."""
+    for dataset in list(_kept):
+        dataset.close()
 
 
 class _Handles(threading.local):
@@ -74,6 +85,7 @@ class GdalReader(FileReader):
                     yield on_failure.enter_context(closing(dataset))
                     on_failure.pop_all()
                 self.handles.dataset = dataset
+                _kept.add(dataset)
 
 
 class GdalMaskReader(GdalReader):
