@@ -5,6 +5,7 @@ from .assessment.parcels import summarise_parcels as summarise_parcels
 from .assessment.sample_points import sample as sample
 from .core.errors import InputError as InputError
 from .core.errors import InputWarning as InputWarning
+from .maps.change_detection import change as change
 from .maps.map_reader import open_map as open_map
 from .maps.map_writer import write as write
 from .maps.map_writer import write_classes as write_classes

@@ -1,6 +1,7 @@
 """A map's accuracy, and the area of each class, from reference data."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..core.addresses import paths_among
 from ..core.errors import InputError, Notes, listing
 from ..labels.label_sources import Labels
 from ..model.locations import TrainedPixels
+from .changed_area import as_transitions, as_two_classes, says_only_whether
 from .class_map import ClassMap
 from .designs import as_one, by_map_classes, by_own_design
 from .estimates import Strata
@@ -38,7 +40,8 @@ def assess(
     Parameters
     ----------
     map
-        A result, a map's path, or another tool's one-band raster of classes.
+        A result, a map's path, or another tool's one-band raster of classes. Or a `change`, whose
+        references are such as "forest" and "forest to water", or merely "changed" and "unchanged".
     reference
         Any labels on the map that `train` takes; `field`, `layer`, `crs`, `encoding` and `min_cover` are
         as there.
@@ -96,7 +99,11 @@ def assess(
             f"A {sampling} sample is of single pixels, but a shape in the reference data labels "
             f"{counted.widest}. Leave sampling unset, or draw a validation sample."
         )
-    _check(counted, classes, notes)
+    changes = None
+    if classes.transitions:
+        counted, changes = as_transitions(counted, classes.transitions)
+    two_classes = changes is not None and says_only_whether(counted)
+    _check(counted, classes, notes, named=not two_classes)
     if known is None and classes.result is not None and not include_training:
         notes.append("The map's model was not at hand, so overlap with its training labels was not checked.")
     if trained.unplaced:
@@ -117,11 +124,14 @@ def assess(
             "the figures describe these pixels, not the map. Draw a validation sample with `sample`, or "
             "state the sampling."
         )
+    counted = replace(counted, cells=cells)
+    if changes and two_classes:  # only now, since the strata are those of all pairs
+        counted, changes = as_two_classes(counted, changes), {0: 0, 1: 1}
     inputs = [*classes.files, *paths_among(reference)]
-    return _estimate(cells, strata, counted, sampling, classes.hectares.unit, notes, inputs)
+    return _estimate(counted, strata, sampling, classes.hectares.unit, notes, inputs, changes)
 
 
-def _check(counted: Tally, map: ClassMap, notes: Notes) -> None:
+def _check(counted: Tally, map: ClassMap, notes: Notes, named: bool) -> None:
     cells = counted.cells
     if cells.empty:
         raise InputError(
@@ -134,7 +144,7 @@ def _check(counted: Tally, map: ClassMap, notes: Notes) -> None:
             "sample, or see the model's report for its held-out accuracy. If this is another image, "
             "set include_training."
         )
-    if new := sorted(set(cells["reference"]) - set(map.legend)):
+    if named and (new := sorted(set(cells["reference"]) - set(map.legend))):
         names, own = listing(counted.legend[code] for code in new), listing(map.legend.values())
         if len(new) == cells["reference"].nunique():
             raise InputError(
@@ -149,14 +159,15 @@ def _check(counted: Tally, map: ClassMap, notes: Notes) -> None:
 
 
 def _estimate(
-    cells: pd.DataFrame,
-    strata: Strata,
     counted: Tally,
+    strata: Strata,
     sampling: str | None,
     unit: str,
     notes: Notes,
     inputs: list,
+    changes: Mapping[int, int] | None,
 ) -> Assessment:
+    cells = counted.cells
     mapped, true = cells["mapped"].to_numpy(), cells["reference"].to_numpy()
     everywhere, unseen = np.ones(len(cells)), ~cells["trained"].to_numpy()
     kept, right = unseen & ~cells["rejected"].to_numpy(), mapped == true
@@ -203,8 +214,13 @@ def _estimate(
         square = sums.reindex(index=codes, columns=codes, fill_value=0)
         return square.rename_axis(index="reference", columns="mapped")
 
+    changed = {}
+    if changes and sampling:
+        share, margin = strata.ratio(cells["reference"].map(changes).to_numpy(), everywhere)
+        changed = {"changed_area": share * total, "changed_area_margin": margin * total}
     shares = strata.weights() * unseen
     return Assessment(
+        **changed,
         **figures(overall_accuracy=(right & unseen, unseen), kept_accuracy=(right & kept, kept)),
         kept_share=strata.ratio(kept, unseen)[0],
         classes=pd.DataFrame([of_class(code) for code in codes], pd.Index(codes, name="code")),

@@ -26,8 +26,9 @@ from ..geo.areas import area_shapes
 from ..geo.grid import Grid, Window
 from ..geo.hectares import Hectares
 from ..labels.class_rasters import ClassRaster
-from ..maps.map_reader import is_map, open_map, part_tags
+from ..maps.map_reader import is_change_file, is_map, open_map, part_tags
 from ..maps.rethresholding import model_at_hand
+from ..maps.transitions import CHANGE_LAYERS, Transitions, is_change
 from ..model.calibrated import load_model
 from ..model.locations import TrainedPixels
 
@@ -58,10 +59,18 @@ class ClassMap:
         self.files = paths_among(source, aoi)  # what no output may overwrite
         self.result: xr.Dataset | None = None
         self.info: MapInfo | None = None
-        if isinstance(source, xr.Dataset) or (is_path and is_map(source)):
-            self.result = open_map(source)
-            self.info = MapInfo.of(self.result)
-            self.grid, names = Grid.of(self.result), self.info.legend
+        self.transitions: Transitions | None = None  # if it is a change
+        self._planes: xr.Dataset | None = None
+        if isinstance(source, xr.Dataset) or (is_path and (is_map(source) or is_change_file(source))):
+            self._planes = open_map(source)
+            self.grid = Grid.of(self._planes)
+            if is_change(self._planes):
+                self.transitions = Transitions.of(self._planes)
+                self._planes = _as_classes(self._planes, self.transitions)
+                names = {code: self.transitions.name(code) for code in self.transitions.pairs}
+            else:
+                self.result, self.info = self._planes, MapInfo.of(self._planes)
+                names = self.info.legend
         else:
             self._raster = _open_other(source)
             self.grid = self._raster.grid
@@ -93,7 +102,7 @@ class ClassMap:
 
     def _windows(self) -> list[Window]:
         """About a million pixels each, in whole chunks so that a lazy result is computed once."""
-        chunks = self.result["class"].chunksizes if self.result is not None else {}
+        chunks = self._planes["class"].chunksizes if self._planes is not None else {}
         height, width = (max(chunks[dim]) if chunks else 1 for dim in "yx")
         width *= max(1, _SIDE // width)
         height *= max(1, _SIDE**2 // (height * min(width, self.grid.width)))
@@ -111,8 +120,8 @@ class ClassMap:
         return shapely.clip_by_rect(self.aoi, cols.start, rows.start, cols.stop, rows.stop)
 
     def _layers(self, window: Window, names: Sequence[str]) -> dict[str, Any]:
-        if self.result is not None:
-            return {name: self.result[name].transpose("y", "x").data[window] for name in names}
+        if self._planes is not None:
+            return {name: self._planes[name].transpose("y", "x").data[window] for name in names}
         values = np.ma.filled(self._raster.read(window).astype(float), np.nan)
         return {"class": values if 0 in self.legend else np.where(values == 0, np.nan, values), "rejected": 0}
 
@@ -146,6 +155,13 @@ class ClassMap:
         if not found:
             raise InputError(f"{self.name} holds no classes: all of it is no data.")
         return {code: str(code) for code in found}
+
+
+def _as_classes(change: xr.Dataset, transitions: Transitions) -> xr.Dataset:
+    """Each pair is a class. Ground of which nothing can be told counts as rejected, and so is sampled too."""
+    layers = (change[name] for name in CHANGE_LAYERS)
+    codes = xr.apply_ufunc(transitions.codes, *layers, dask="parallelized", output_dtypes=[np.float32])
+    return xr.Dataset({"class": codes, "rejected": change["changed"].isnull()})
 
 
 def _open_other(source: Any) -> ClassRaster:

@@ -15,6 +15,7 @@ import pandas as pd
 
 from ..core.errors import InputError, printable
 from ..core.files import PathLike, check_output, replacing
+from ..core.spreadsheets import as_text, save_sheet
 
 _WIDTH = 100
 
@@ -44,6 +45,8 @@ class Assessment:
     overall_accuracy_margin: float | None = None
     kept_accuracy_margin: float | None = None
     inputs: list[PathLike] = field(default_factory=list)
+    changed_area: float | None = None  # of a change, from a probability sample
+    changed_area_margin: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Everything as plain values that JSON can hold. What is undefined is None.
@@ -80,8 +83,8 @@ class Assessment:
         with replacing(path) as partial:
             if suffix == ".json":
                 partial.write_text(_as_json(self.to_dict()), "utf-8")
-            else:  # the byte-order mark makes Excel read accents
-                self._sheet().to_csv(partial, encoding="utf-8-sig", float_format="%.10g")
+            else:
+                save_sheet(self._sheet(), partial)
         return path
 
     def __str__(self) -> str:
@@ -109,6 +112,9 @@ class Assessment:
         lines.append(", ".join(f"{what}: {amount(area)} {self.unit}" for what, area in areas.items() if area))
         if self.unmapped_area:
             lines.append(f"Never mapped: {amount(self.unmapped_area)} {self.unit}")
+        if self.changed_area is not None:
+            margin = amount(self.changed_area_margin or 0)
+            lines.append(f"Changed: {amount(self.changed_area)} ± {margin} {self.unit}")
         return lines + ["± gives 95% intervals."] * bool(self.sampling)
 
     def _tables(self) -> dict[str, pd.DataFrame]:
@@ -138,7 +144,7 @@ class Assessment:
         return tables
 
     def _sheet(self) -> pd.DataFrame:
-        names = {code: _as_text(name, code) for code, name in self.classes["name"].items()}
+        names = {code: as_text(name) for code, name in self.classes["name"].items()}
         counts = self.confusion.rename(columns=lambda code: f"pixels_mapped_as_{code}")
         sheet = self.classes.assign(name=pd.Series(names)).join(counts)
         summed = ["pixels", *counts, *(c for c in sheet if c.endswith(f"_{self.unit}"))]
@@ -147,6 +153,9 @@ class Assessment:
             overall |= {
                 key: getattr(self, key) for key in (name, f"{name}_margin")[: 1 + bool(self.sampling)]
             }
+        if self.changed_area is not None:
+            changed = f"changed_{self.unit}"
+            overall |= {changed: self.changed_area, f"{changed}_margin": self.changed_area_margin}
         return pd.concat([sheet, pd.DataFrame([overall], [""])]).rename_axis("code")
 
 
@@ -156,7 +165,8 @@ def is_assessment(path: Path) -> bool:
         text = path.read_text("utf-8")
         if path.suffix.lower() == ".json":
             keys = {part.name for part in fields(Assessment)} - {"inputs"}
-            return set(facts := json.loads(text)) == keys and _as_json(facts) == text
+            earlier = {key for key in keys if not key.startswith("changed")}
+            return set(facts := json.loads(text)) in (keys, earlier) and _as_json(facts) == text
         header, *rows, total = csv.reader(io.StringIO(text))
         ours = r"\ufeffcode|name|pixels(_mapped_as_.*)?|(\w+_(accuracy|ha|px)|f1)(_kept)?(_margin)?"
         codes = [name.rpartition("_")[2] for name in header if name.startswith("pixels_mapped_as_")]
@@ -177,9 +187,3 @@ def _percent(share: float, margin: float | None = None) -> str:
     if pd.isna(share):
         return "-"
     return f"{100 * share:.1f}" + ("" if margin is None else f" ± {100 * margin:.1f}")
-
-
-def _as_text(name: str, code: int) -> str:
-    """Mark what a spreadsheet would take for a formula, a number or a date."""
-    misread = re.match(r"[=+\-@]|\d[\d\s.,:/%eE+-]*$", name) and name != str(code)
-    return f"'{name}" if misread else name

@@ -1,7 +1,6 @@
 """Points for the user to fill in."""
 
 import json
-import re
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,7 +10,7 @@ import pandas as pd
 
 from ..core.errors import InputError
 from ..core.files import PathLike
-from ..geo.geopackage import check_geopackage, is_untouched, layers_of, write_geopackage
+from ..geo.geopackage import check_geopackage, is_untouched, layer_name, layers_of, write_geopackage
 from ..geo.vectors import LEGEND_TAG
 from .class_map import ClassMap
 from .suggestions import suggested_points
@@ -41,7 +40,7 @@ def sample(
     Parameters
     ----------
     map
-        A result or a map's path. For validation, also another tool's one-band raster of classes.
+        A result or a map's path. For validation, also a `change`, or another tool's raster of classes.
     purpose
         "validation": a random sample for `assess`, stratified by class with the rejected pixels as one more
         stratum. "training": the places most worth labelling next, best first, each with its `reason`.
@@ -90,13 +89,8 @@ def sample(
     points.attrs[LEGEND_TAG] = {str(code): name for code, name in classes.legend.items()}
     if path is not None:
         tags = {LEGEND_TAG: json.dumps(points.attrs[LEGEND_TAG])}
-        write_geopackage(points.astype({"class": "string"}), path, _layer(path), tags)
+        write_geopackage(points.astype({"class": "string"}), path, layer_name(path), tags)
     return points
-
-
-def _layer(path: Path) -> str:
-    """GeoPandas saves to the layer named after the file. GDAL refuses some beginnings."""
-    return re.sub(r"^(?=gpkg|[^\w ])", "_", path.stem)
 
 
 def _refuse_to_lose(path: Path) -> None:
@@ -106,7 +100,7 @@ def _refuse_to_lose(path: Path) -> None:
         drawn = table.columns.str.fullmatch(r"design|stratum(_ha|_px)?|reason|map_class")
         if (
             changed
-            or name != _layer(path)
+            or name != layer_name(path)
             or "design" not in table
             or table.loc[:, ~drawn].notna().any(axis=None)
         ):

@@ -8,7 +8,7 @@ import typer
 from . import options
 from .app import command
 from .console import FAILURES, complain
-from .options import Map, Scenes, argument, flag, output
+from .options import Map, Scenes, argument, flag, option, output
 
 Labels = Annotated[str, argument("LABELS", "Polygons, points, a raster or spectra.")]
 
@@ -143,16 +143,38 @@ def rethreshold(
     print(summary.of_map(outcome))
 
 
+@command("change")
+def change(
+    before: Annotated[Path, argument("BEFORE", "The earlier map.")],
+    after: Annotated[Path, argument("AFTER", "The later map.")],
+    path: Annotated[Path, output("The map of change. Its table goes beside it.", "CHANGE.tif")],
+    *,
+    level: Annotated[float, option("A higher one calls less change (0.9).", "X")] = 0.9,
+    colouring: options.Colouring,
+    cog: options.Cog = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Map what has changed between two maps, with a from-to table."""
+    from ..maps import change_detection, map_writer
+    from . import jobs, summary
+
+    with jobs.working_on(None):
+        found = change_detection.change(before, after, level=level)
+        print(summary.of_change(map_writer.write(found, path, cog=cog, overwrite=overwrite, **colouring)))
+
+
 @command("export")
 def export(
     source: Map,
-    path: Annotated[Path, output("What to send on.", "FILE.zip")],
+    path: Annotated[Path, output("A .tif; .gpkg, .shp, .geojson, .fgb or .parquet; or .zip.", "FILE")],
     *,
+    min_area: Annotated[float | None, option("Smaller patches join a neighbour.", "HECTARES")] = None,
     scene: options.SceneFiles = None,
     model: options.ModelFile = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Pack a map for somebody else, without its model."""
+    """Finish a map for somebody else: a raster, polygons or an archive."""
     from ..plot import deliverables
 
-    print(f"Written: {deliverables.export(source, path, scene=scene, model=model, overwrite=overwrite)}")
+    path = deliverables.export(source, path, min_area, scene=scene, model=model, overwrite=overwrite)
+    print(f"Written: {path}")

@@ -32,6 +32,7 @@ Scenes = Annotated[list[str], argument("SCENE", "Files, products, URLs or globs.
 Map = Annotated[Path, argument("MAP", "A map's GeoTIFF.")]
 Aoi = Annotated[str | None, option("Area of interest: polygons, or west,south,east,north.", "AREA")]
 Overwrite = Annotated[bool, flag("--overwrite", "Also replace files that are yours, or that you changed.")]
+Cog = Annotated[bool, flag("--cog", "Write cloud-optimised GeoTIFFs.")]
 SceneFiles = Annotated[list[str] | None, option("The map's scene, if it has moved.", "FILE", "--scene")]
 Seed = Annotated[int | None, option("Seed of the random numbers (0).", "N")]
 
@@ -138,7 +139,7 @@ def colour_options(
 
 def output_options(
     rgb: Annotated[str | None, option("Three bands to show as red, green and blue.", "LIST")] = None,
-    cog: Annotated[bool, flag("--cog", "Write cloud-optimised GeoTIFFs.")] = False,
+    cog: Cog = False,
     overwrite: Overwrite = False,
 ) -> Keywords:
     return given(rgb=rgb, cog=cog or None, overwrite=overwrite or None)

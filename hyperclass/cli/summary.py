@@ -3,12 +3,14 @@
 import textwrap
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import xarray as xr
 
 from ..core.errors import listing, printable
 from ..core.provenance import Provenance
 from ..core.results import MapInfo
+from ..maps.map_writer import Written
 from ..model.calibrated import Model
 from ..scenes.description import describe
 from .console import warned
@@ -43,6 +45,27 @@ def of_map(outcome: Outcome, model: Model | None = None) -> str:
     lines["Written"] = _wrapped(", ".join(file.name for file in others))
     notes = [*_verdict(outcome), *(model.report.notes if model else [])]
     return "\n".join([f"Open {layers} in QGIS.\n", _table(lines), *_notes(notes)])
+
+
+def of_change(written: Written) -> str:
+    table, (path, *others) = written.table, written.files
+    assert table is not None
+    unit, changed = table.columns[-1], table["from"] != table["to"]
+    names = table["from"].mask(changed, table["from"] + " to " + table["to"])
+
+    def rows(among: Any) -> str:
+        areas = table[unit][among].sort_values(ascending=False)
+        return "\n".join(
+            f"{area:>12,.{2 * (unit == 'hectares')}f}  {names[code]}" for code, area in areas.items()
+        )
+
+    lines = {
+        "Changed": rows(changed) or "nothing",
+        "The rest": rows(~changed) or "nothing",
+        "Areas": f"in {unit}, as mapped. `sample` and `assess` give them error bars.",
+        "Written": ", ".join(file.name for file in others),
+    }
+    return f"Open {path} in QGIS.\n\n{_table(lines)}"
 
 
 def of_model(model: Model, path: Path) -> str:

@@ -37,26 +37,35 @@ CUSTOMARY = {
     "#b5dcf7": r"snow|ice",
     "#d8b490": r"bare|barren|soil|sand|sediment",
 }
+# A blue whose turn comes for a class that is not water gives way to a colour as distinct as the rest.
+NOT_BLUE = {
+    "#2b6cc4": "#b49048", "#45c2c0": "#603c60", "#b5dcf7": "#fcd8fc", "#004860": "#544848",
+    "#00a8e4": "#787848", "#242490": "#3c1818",
+}  # fmt: skip
+WATERY = "|".join(CUSTOMARY[blue] for blue in NOT_BLUE if blue in CUSTOMARY) + "|oceans?|ponds?|reservoirs?"
 CONFUSABLE = 40  # a distance in 8-bit RGB
 
 
 def class_colours(legend: Mapping[int, str], chosen: Mapping[Any, str] | None = None) -> dict[int, str]:
     """A "#rrggbb" for every class code: the chosen ones, and for the rest colours unlike them."""
     colours = chosen_colours(legend, chosen)
-    free = [
-        colour
-        for colour in CLASS_COLOURS
-        if all(math.dist(to_rgb(colour), to_rgb(taken)) > CONFUSABLE for taken in colours.values())
-    ]
+    taken = [to_rgb(colour) for colour in colours.values()]
+
+    def is_free(colour: str) -> bool:
+        return all(math.dist(to_rgb(colour), other) > CONFUSABLE for other in taken)
+
+    free = list(filter(is_free, CLASS_COLOURS))
     codes = sorted(legend)
     for colour, words in CUSTOMARY.items():
         for code in sorted(codes, key=lambda code: len(legend[code])):
-            named = re.search(rf"(?<![a-z])({words})(?![a-z])", legend[code].lower())
-            if named and code not in colours and colour in free:
+            if _has_word(legend[code], words) and code not in colours and colour in free:
                 colours[code] = colour
                 free.remove(colour)
     for index, code in enumerate(code for code in codes if code not in colours):
-        colours[code] = free[index] if index < len(free) else _further_colour(index)
+        colour = free[index] if index < len(free) else _further_colour(index)
+        if colour in NOT_BLUE and not _has_word(legend[code], WATERY):
+            colour = NOT_BLUE[colour] if is_free(NOT_BLUE[colour]) else _further_colour(index)
+        colours[code] = colour
     return {code: colours[code] for code in legend}
 
 
@@ -89,7 +98,14 @@ def to_rgb(colour: str) -> tuple[int, ...]:
     return ImageColor.getrgb(colour)[:3]
 
 
+def _has_word(name: str, words: str) -> bool:
+    return bool(re.search(rf"(?<![a-z])({words})(?![a-z])", name.lower()))
+
+
 def _further_colour(index: int) -> str:
     """Steps of the golden angle keep neighbouring codes apart, however many there are."""
-    shade = colorsys.hsv_to_rgb(index * 0.381966 % 1, 0.35 + 0.15 * (index % 3), 0.5 + 0.1 * (index % 5))
+    hue, value = index * 0.381966 % 1, 0.5 + 0.1 * (index % 5)
+    if 0.47 < hue < 0.72:  # the blues are spread over the other hues, in shades of their own
+        hue, value = (0.72 + 3 * (hue - 0.47)) % 1, value + 0.05
+    shade = colorsys.hsv_to_rgb(hue, 0.35 + 0.15 * (index % 3), value)
     return "#" + bytes(round(255 * part) for part in shade).hex()

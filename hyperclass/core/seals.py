@@ -31,8 +31,18 @@ def is_intact(path: Path) -> bool | None:
     return None
 
 
+def checksum(path: Path) -> str:
+    """For a file that cannot end in a seal, to be kept in one that can."""
+    with path.open("rb") as file:
+        return f"{_crc(file, path.stat().st_size):08x}"
+
+
 def _seal_of(file: BinaryIO, size: int) -> bytes:
-    checksum = 0
+    return _MARK + b"%08x -->\n" % _crc(file, size)
+
+
+def _crc(file: BinaryIO, size: int) -> int:
+    crc = 0
     for start in range(0, size, _PIECE):
-        checksum = isal_zlib.crc32(file.read(min(_PIECE, size - start)), checksum)
-    return _MARK + b"%08x -->\n" % checksum
+        crc = isal_zlib.crc32(file.read(min(_PIECE, size - start)), crc)
+    return crc

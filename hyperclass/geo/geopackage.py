@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 import sqlite3
 import warnings
 from collections.abc import Callable, Iterable
@@ -34,6 +35,11 @@ def check_geopackage(
     return check_output(path, (), ours, overwrite)
 
 
+def layer_name(path: Path) -> str:
+    """GeoPandas saves to the layer named after the file. GDAL refuses some beginnings."""
+    return re.sub(r"^(?=gpkg|[^\w ])", "_", path.stem)
+
+
 def write_geopackage(
     table: gpd.GeoDataFrame, path: Path, layer: str, tags: dict[str, str] | None = None
 ) -> None:
@@ -50,8 +56,12 @@ def write_geopackage(
         )
     with replacing(path) as partial:
         partial.write_bytes(content.getvalue())
-        with closing(sqlite3.connect(partial)) as database, database:
-            database.execute("UPDATE gpkg_contents SET description = ?", [_checksum(database)])
+        mark_as_ours(partial)
+
+
+def mark_as_ours(path: Path) -> None:
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE gpkg_contents SET description = ?", [_checksum(database)])
 
 
 def is_untouched(path: Path) -> bool | None:

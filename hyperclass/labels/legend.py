@@ -46,7 +46,7 @@ class Legend:
         self.colours: dict[int, str] = {}
         self.mapped: set[str] = set()  # sources that know a map's classes, so that other names are new ones
         self.fields: list[str] = []  # the columns that classes were read from
-        self._by_name = {_key(name): code for code, name in self.given.items()}
+        self._by_name = {name_key(name): code for code, name in self.given.items()}
         self._notes = notes
         self._bare: dict[int, str] = {}  # numbers that came without a name, and their source
         self._worded: dict[int, str] = {}  # names that came without a number, and their source
@@ -63,14 +63,14 @@ class Legend:
             )
         elif name is None and (source not in self.mapped or value not in self.given):
             self._bare.setdefault(value, source)
-        if name is not None and _key(name) in self._by_name:
-            return self._by_name[_key(name)]
+        if name is not None and name_key(name) in self._by_name:
+            return self._by_name[name_key(name)]
         if isinstance(value, str) or (name and self.names.get(value, str(value)) != str(value)):
             value = _PROVISIONAL + len(self.names)
             self._worded[value] = source
         self.names.setdefault(value, name or str(value))
         if name:
-            self._by_name[_key(name)] = value
+            self._by_name[name_key(name)] = value
         if len(self.names) > MAX_CLASSES:
             raise InputError(
                 f"{source} has more than {MAX_CLASSES} classes. Check that it holds classes, "
@@ -84,7 +84,9 @@ class Legend:
 
     def prefers(self, names: Mapping[int, str]) -> bool:
         """Whether to match a source's classes to the given ones by these names, and not by their numbers."""
-        known = {n: self._by_name[_key(name)] for n, name in names.items() if _key(name) in self._by_name}
+        known = {
+            n: self._by_name[name_key(name)] for n, name in names.items() if name_key(name) in self._by_name
+        }
         differ = any(number != code for number, code in known.items())
         return 2 * len(known) > min(len(names), len(self.given)) > 0 and (differ or self._alphabetical)
 
@@ -132,5 +134,5 @@ class Legend:
         return final, legend, {final[code]: colour for code, colour in self.colours.items() if code in final}
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
     return unicodedata.normalize("NFKC", " ".join(name.split())).casefold().rstrip(".")

@@ -21,13 +21,14 @@ from ..geo.xarrays import is_store, open_xarray
 from ..scenes.scene import open_scene
 from .side_files import PART_TAG, Layout
 from .stored_bands import CHUNK, StoredBand, opened_map, stored_info
+from .transitions import CHANGE_LAYERS, is_change
 
 
 def open_map(source: PathLike | xr.Dataset) -> xr.Dataset:
     """Open a map that `write` made, lazily, as the Dataset that `classify` gave. A Dataset passes through.
 
     It has `p_value` if that was written beside the map. A result saved with `to_zarr` or `to_netcdf`
-    opens too.
+    opens too, and so does a written `change`, with its three layers.
 
     Returns a Dataset of four float32 layers (y, x).
 
@@ -42,6 +43,8 @@ def open_map(source: PathLike | xr.Dataset) -> xr.Dataset:
     path = Path(source).expanduser().resolve()
     if (stored := _stored_result(path)) is not None:
         return stored
+    if is_change_file(path):
+        return _stored_change(path)
     with opened_map(path) as file:
         if not _is_map(file):
             raise InputError(
@@ -64,7 +67,9 @@ def checked_result(source: PathLike | xr.Dataset) -> xr.Dataset:
     """The result, if what the user did with it has left it a map."""
     if isinstance(source, xr.DataArray):
         raise InputError("This is a scene or a single layer. Give the whole result, or a map's path.")
-    MapInfo.of(result := open_map(source))
+    if is_change(result := open_map(source)):
+        raise InputError("This is a change between two maps, which cannot stand for one. Give a map.")
+    MapInfo.of(result)
     if missing := [name for name in LAYERS if name not in result]:
         raise InputError(f"The result lacks {listing(missing)}. A map needs all of {listing(LAYERS)}.")
     for name in LAYERS:
@@ -99,6 +104,10 @@ def is_map(path: PathLike) -> bool:
             return _is_map(file)
     except InputError:
         return False
+
+
+def is_change_file(path: PathLike) -> bool:
+    return bool(part_tags(Path(path).expanduser(), "change"))
 
 
 def is_cog(path: Path) -> bool:
@@ -150,6 +159,14 @@ def _stored_result(path: Path) -> xr.Dataset | None:
     result = Provenance(map=path).attach(dataset, dataset.attrs[ATTRIBUTE])
     result.set_close(dataset.close)
     return result
+
+
+def _stored_change(path: Path) -> xr.Dataset:
+    with opened_map(path) as file:
+        grid, tag = grid_of(file), file.tags().get("transitions", "")
+    bands = {name: StoredBand(path, number, grid, None) for number, name in enumerate(CHANGE_LAYERS, 2)}
+    change = xr.Dataset({name: (("y", "x"), band.lazy(CHUNK)) for name, band in bands.items()}, grid.coords())
+    return Provenance(map=path).attach(change, tag)
 
 
 def _is_map(file: rasterio.DatasetReader) -> bool:

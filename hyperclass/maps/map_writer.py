@@ -1,10 +1,11 @@
 """A result as a GeoTIFF, with the files that go beside it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import xarray as xr
 
 from ..core.errors import warn
@@ -15,10 +16,12 @@ from ..core.results import MapInfo, inputs_of
 from ..core.seals import is_intact
 from ..geo.grid import Grid
 from . import styles
+from .change_writer import write_change
 from .map_rasters import class_header, map_header, p_value_header, write_rasters
 from .map_reader import checked_result, is_cog, is_map, open_map, part_tags
 from .ownership import check_layout, is_ours, is_readable, owns
 from .side_files import Layout, caches_of, style_of
+from .transitions import UNTOLD, is_change
 from .true_colour import choose_true_colour
 
 
@@ -29,6 +32,7 @@ class Written:
     ambiguous: int
     unknown: int
     class_pixels: dict[int, int]  # kept, by class code
+    table: pd.DataFrame | None = field(default=None, compare=False)  # from and to, of a change
 
 
 def write(
@@ -48,6 +52,8 @@ def write(
     A lazy result is computed once, chunk by chunk, by whichever Dask scheduler is active. Beside `map.tif` go
     `map.qml`, `map.qlr` and, if the result has `p_value`, `map.p-values.tif`. They all take the place of
     earlier files together, once they are whole.
+
+    A `change` is written as a map of transitions with its style, and a from-to table in `map.csv`.
 
     Parameters
     ----------
@@ -69,13 +75,17 @@ def write(
     Returns
     -------
     The `files` written, and counts of pixels: `pixels` with data, `ambiguous`, `unknown`, and
-    `class_pixels`, which are those kept, by class code.
+    `class_pixels`, which are those kept, by class code. For a change, also the from-to `table`.
 
     Examples
     --------
     >>> hc.write(result, "out/map.tif").pixels
     135092
     """
+    if not isinstance(result, xr.DataArray) and is_change(result := open_map(result)):
+        files, table = write_change(open_map(result), path, colours, cog, overwrite)
+        by_pair = table["pixels"].to_dict()
+        return Written(files, sum(by_pair.values()), 0, by_pair.pop(UNTOLD, 0), by_pair, table)
     result, info = _prepared(result, colours, rgb)
     grid, layout = Grid.of(result), Layout.checked(path)
     shown = choose_true_colour(result, scene, rgb)

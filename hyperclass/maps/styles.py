@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 from rasterio.crs import CRS
 
-from ..core.palette import AMBIGUOUS, CONFIDENCE_RAMP, CREDIBILITY_RAMP, UNKNOWN, class_colours
+from ..core.palette import AMBIGUOUS, CONFIDENCE_RAMP, CREDIBILITY_RAMP, UNKNOWN, class_colours, to_rgb
 from ..core.results import MapInfo
 from ..geo.control import control_points
 from ..geo.grid import Grid
@@ -34,7 +34,25 @@ class _Layer(NamedTuple):
 
 def write_style(path: Path, info: MapInfo) -> None:
     """The default style of a raster whose first band holds class codes."""
-    save(path, element("qgis", element("pipe", _classes(info))))
+    save(path, element("qgis", raster_style(info.legend, info.colours)))
+
+
+def raster_style(legend: Mapping[int, str], colours: Mapping[int, str]) -> Element:
+    return element("pipe", _classes(legend, colours))
+
+
+def polygon_style(legend: Mapping[int, str], colours: Mapping[int, str]) -> Element:
+    """Fills by the column `code`. Outlines would turn a map of small patches black."""
+    categories, symbols = element("categories"), element("symbols")
+    for number, (code, colour) in enumerate(class_colours(legend, colours).items()):
+        categories.append(element("category", value=code, label=legend[code], symbol=number, render="true"))
+        settings = {"color": "{},{},{},255".format(*to_rgb(colour)), "style": "solid", "outline_style": "no"}
+        options = (
+            element("Option", name=key, value=value, type="QString") for key, value in settings.items()
+        )
+        fill = element("layer", element("Option", *options, type="Map"), **{"class": "SimpleFill"})
+        symbols.append(element("symbol", fill, name=number, type="fill"))
+    return element("renderer-v2", categories, symbols, type="categorizedSymbol", attr="code")
 
 
 def write_layers(layout: Layout, info: MapInfo, grid: Grid, true_colour: TrueColour | None) -> None:
@@ -46,7 +64,7 @@ def write_layers(layout: Layout, info: MapInfo, grid: Grid, true_colour: TrueCol
         _Layer("Rejected", layout.rejections, crs, _paletted(reasons)),
         _Layer("Confidence", layout.map, crs, _ramp(2, CONFIDENCE_RAMP, 0.5), visible=False),
         _Layer("Credibility", layout.map, crs, _ramp(3, CREDIBILITY_RAMP, 0), visible=False),
-        _Layer("Classes", layout.map, crs, _classes(info)),
+        _Layer("Classes", layout.map, crs, _classes(info.legend, info.colours)),
     ]
     if true_colour:
         path = layout.rgb_link if true_colour.linked else layout.rgb
@@ -81,9 +99,9 @@ def _definition(title: str, layers: Sequence[_Layer]) -> Element:
     return element("qlr", element("layer-tree-group", tree), definitions)
 
 
-def _classes(info: MapInfo) -> Element:
-    colours = class_colours(info.legend, info.colours)
-    return _paletted({code: (name, colours[code]) for code, name in info.legend.items()})
+def _classes(legend: Mapping[int, str], chosen: Mapping[int, str]) -> Element:
+    colours = class_colours(legend, chosen)
+    return _paletted({code: (name, colours[code]) for code, name in legend.items()})
 
 
 def _paletted(entries: Mapping[int, tuple[str, str]]) -> Element:

@@ -11,10 +11,12 @@ from typing import Any
 import xarray as xr
 
 from ..core.addresses import paths_among
-from ..core.errors import InputError, warn
+from ..core.errors import InputError, listing, warn
 from ..core.files import PathLike, check_output, replacing
 from ..core.provenance import Provenance
 from ..core.results import MapInfo, inputs_of
+from ..maps.finished_files import SUFFIXES, write_finished
+from ..maps.finishing import FinishedMap
 from ..maps.map_reader import checked_result, scene_at_hand
 from ..maps.map_writer import write
 from ..maps.rethresholding import model_at_hand
@@ -27,19 +29,28 @@ from .report_page import write_report
 def export(
     map: xr.Dataset | PathLike,
     path: PathLike,
+    min_area: float | None = None,
     *,
     scene: Any = None,
     model: Model | PathLike | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """Write a `.zip` to send on: the map, its class raster, QGIS styles, true colour and report.
+    """Write a finished map for somebody else, as a raster, polygons or an archive, styled for QGIS.
 
-    It holds neither the model, which knows where the labels lay, nor the name of any folder.
+    In a finished map, ambiguous pixels have their best class, unknown ground is a class called "unknown",
+    and only no-data is empty. No export holds the model, which knows where the labels lay, or names a folder.
 
     Parameters
     ----------
+    path
+        `.tif` gives one band of classes. `.gpkg`, `.shp`, `.geojson`, `.fgb` and `.parquet` give a polygon
+        for each patch, with `class`, `code`, `hectares`, mean `confidence` and the share `rejected`.
+        `.zip` packs the four-band map with its class raster, true colour and report.
+    min_area
+        In hectares. Smaller patches join the class with which they share the longest border. An archive
+        gets the finished raster as well, and its other files stay as they are.
     scene, model
-        For true colour and the report, if they are not where the map says.
+        For an archive's true colour and report, if they are not where the map says.
     overwrite
         Also replace a file that is not an earlier export, or that has been changed.
 
@@ -49,17 +60,26 @@ def export(
 
     Examples
     --------
+    >>> hc.export(result, "out/land-cover.gpkg", min_area=1).name
+    'land-cover.gpkg'
     >>> hc.export(result, "out/to-send.zip").name
     'to-send.zip'
     """
     result = checked_result(map)
-    if Path(path).suffix.lower() != ".zip":
-        raise InputError(f"A map is exported as a .zip, but {path} is not named as one.")
-    inputs = [*inputs_of(result), *paths_among(map, scene, model)]
+    if (suffix := Path(path).suffix.lower()) not in (*SUFFIXES, ".zip"):
+        raise InputError(
+            f"Cannot tell from its name what {path} is to be. End it in {listing(SUFFIXES)} or .zip."
+        )
+    finished = FinishedMap(result, min_area)
+    inputs = [*inputs_of(result), *paths_among(map, scene, model, Provenance.of(result).map)]
+    if suffix != ".zip":
+        return write_finished(finished, path, inputs, overwrite)
     path = check_output(path, inputs, _is_our_archive, overwrite)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder:
         layout = Layout(Path(folder, f"{path.stem}.tif"))
         _write_folder(result, layout, scene, model)
+        if min_area is not None:
+            write_finished(finished, layout.map.with_suffix(".finished.tif"))
         with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
             for file in sorted(Path(folder).iterdir()):
                 archive.write(file, file.name)

@@ -179,6 +179,17 @@ def test_version(run):
     assert run("--version").stdout == f"hyperclass {hc.__version__}\n"
 
 
+def test_export_and_change(run, new_scene, model_path):
+    for name, values in (("a", cases.cube()), ("b", cases.cube()[:, ::-1])):
+        run("classify", new_scene(f"scene_{name}.tif", values), model_path, "-o", f"{name}.tif")
+    run("export", "a.tif", "-o", "a.gpkg", "--min-area", "2")
+    assert 2 <= gpd.read_file("a.gpkg", layer="a")["hectares"].min() < 6
+    said = run("change", "a.tif", "b.tif", "-o", "c.tif", "--level", "0.99").output
+    xr.testing.assert_equal(hc.open_map("c.tif"), hc.change("a.tif", "b.tif", level=0.99))
+    assert re.search(r"\d\.\d\d  1 to 2", said) and "c.csv" in said
+    run("sample", "c.tif", "-o", "checks.gpkg")
+
+
 def test_the_reference_lists_every_option():
     commands = typer.main.get_command(app).commands.values()
     options = {name for command in commands for parameter in command.params for name in parameter.opts}

@@ -86,7 +86,7 @@ def test_an_edited_output_is_the_users(folder, result, name):
         with rasterio.open(folder / name, "r+") as file:
             file.write(np.full((9, 9), 2, file.dtypes[0]), 1, window=((0, 9), (0, 9)))
     else:
-        (folder / name).write_text((folder / name).read_text().replace("#2b6cc4", "#0000ff"))
+        (folder / name).write_text((folder / name).read_text().replace("#1b7837", "#0000ff"))
     before = contents(folder)
     with pytest.raises(hc.InputError, match=f"{name} would be lost"):
         hc.write(result, folder / "site.tif", classes=True)

@@ -1,3 +1,4 @@
+from colorsys import rgb_to_hsv
 from itertools import combinations
 
 import numpy as np
@@ -28,6 +29,20 @@ def test_a_thousand_classes_all_differ():
 def test_water_is_blue_and_forest_green():
     colours = class_colours({1: "Dense_Forest", 2: "rice", 3: "open water"})
     assert [np.argmax(to_rgb(colours[code])) for code in (1, 3)] == [1, 2]
+
+
+@pytest.mark.parametrize("count", [3, 16, 60])
+def test_only_water_is_blue(count):
+    def blues(legend):
+        shades = {code: rgb_to_hsv(*to_rgb(colour)) for code, colour in class_colours(legend).items()}
+        return [code for code, (hue, *_) in shades.items() if 175 < 360 * hue < 250]
+
+    legend = {code: f"watermelon {code}" for code in range(count)}
+    assert blues(legend) == [] and blues(legend | {2: "Water"}) == [2]
+
+
+def test_the_other_colours_keep_their_places():
+    assert list(class_colours(dict(enumerate("abcd"))).values())[1:] == ["#1b7837", "#e8d77a", "#c8372d"]
 
 
 def test_chosen_colours_are_kept_and_not_imitated():

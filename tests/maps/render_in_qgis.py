@@ -26,17 +26,25 @@ def draw(layers, own_crs, points):
     return image, [image.pixelColor(int(spot.x()), int(spot.y())).name() for spot in spots]
 
 
+def legend_of(layer):
+    if isinstance(layer, core.QgsVectorLayer):
+        return [item.label() for item in layer.renderer().legendSymbolItems()]
+    return [label for label, _ in layer.legendSymbologyItems()]
+
+
 def main(source, points, png):
     project = core.QgsProject.instance()
     root = project.layerTreeRoot()
     if source.endswith(".qlr"):
         core.QgsLayerDefinition.loadLayerDefinition(source, project, root)
-    else:
+    elif source.endswith(".tif"):
         project.addMapLayer(core.QgsRasterLayer(source, "map"))
+    else:
+        project.addMapLayer(core.QgsVectorLayer(source, "map"))
     crs = root.layerOrder()[0].crs()
     layers = {
         layer.name(): {
-            "legend": [label for label, _ in layer.legendSymbologyItems()],
+            "legend": legend_of(layer),
             "colours": draw([layer], crs, points)[1],
         }
         for layer in root.layerOrder()

@@ -10,6 +10,7 @@ import cases
 import numpy as np
 import pytest
 import rasterio.transform
+import xarray as xr
 from affine import Affine
 from scipy.ndimage import binary_erosion
 
@@ -113,6 +114,31 @@ def test_the_stack_tells_ambiguous_from_unknown(striped, drawn, tmp_path, size, 
     assert seen["colours"] == [*CLASSES[:3], *REJECTED[3:6], *CLASSES[6:]]
     assert layers["Confidence"][:2] == [CONFIDENCE_RAMP[4], CONFIDENCE_RAMP[2]]
     assert [layers["Credibility"][stripe] for stripe in (5, 2, 0)] == list(CREDIBILITY_RAMP[::2])
+
+
+@pytest.mark.parametrize("suffix", [".tif", ".gpkg", ".shp", ".fgb"])
+def test_a_finished_map_is_styled(striped, drawn, tmp_path, suffix):
+    hc.write(striped(), tmp_path / "map.tif")
+    path = hc.export(
+        tmp_path / "map.tif", tmp_path / f"{'finished' if suffix == '.tif' else 'map'}{suffix}", 1
+    )
+    seen = drawn(path)
+    assert seen["colours"] == [*CLASSES[:4], UNKNOWN, UNKNOWN, *CLASSES[6:]]
+    assert seen["layers"]["map"]["legend"] == [LEGEND[0], LEGEND[255], "bell ", "unknown"]
+    if suffix == ".shp":  # which shares the map's style
+        assert drawn(tmp_path / "map.tif")["colours"] == CLASSES
+    hc.export(tmp_path / "map.tif", path)  # a look in QGIS does not make it the user's
+
+
+def test_change_stands_out(striped, drawn, tmp_path):
+    before, after = striped(), striped()
+    after["class"][:8] = 311
+    labels = xr.DataArray(list(LEGEND), {"label": list(LEGEND)})
+    maps = (result.assign(p_value=1.0 * (labels == result["class"])) for result in (before, after))
+    hc.write(hc.change(*maps), tmp_path / "change.tif")
+    seen = drawn(tmp_path / "change.tif")
+    assert [seen["colours"][stripe] for stripe in (0, 1, 5, 7)] == [COLOURS[311], "#d0ead9", "#595959", BLANK]
+    assert seen["layers"]["map"]["legend"][:3] == ["cannot tell", LEGEND[0], f"{LEGEND[0]} to bell "]
 
 
 def test_a_map_without_georeferencing_is_the_right_way_up(striped, drawn, tmp_path):
