@@ -5,7 +5,7 @@ Keywords come in groups, each for one function: `opening` for `open_scene`, `tra
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,8 @@ from ..core.files import PathLike, check_output, replacing, together
 from ..core.progress import announce
 from ..core.results import MapInfo
 from ..geo.grid import Grid
-from ..maps.map_names import map_paths
+from ..geo.mosaic import Mosaic
+from ..maps.map_names import map_paths, names_one_file
 from ..maps.map_reader import is_map, open_map
 from ..maps.map_writer import Written, is_written, write
 from ..maps.ownership import check_layout
@@ -32,7 +33,7 @@ from ..model.model_file import is_model_file
 from ..model.scene_match import bands_used
 from ..scenes.description import filled_share, understood
 from ..scenes.previews import colour_bands
-from ..scenes.scene import open_scene, provenance_of
+from ..scenes.scene import cube_of, open_scene, provenance_of
 from ..scenes.sources import split_sources
 
 Keywords = dict[str, Any]
@@ -132,9 +133,12 @@ def separate_scenes(sources: Sequence[str], opening: Keywords, model: Model | No
 
 
 def plan_maps(sources: Sequence[Any], output: str) -> list[tuple[Any, Path]]:
-    """Each scene with the path of its map, none of which is another scene's file."""
-    paths = map_paths(sources, output)
+    """Each scene with the path of its map, none of which is another scene's file. Tiles may share one."""
     inputs = [file for source in sources for file in ([source] if isinstance(source, str) else source)]
+    if len(sources) > 1 and names_one_file(output):
+        with suppress(InputError):  # they are no tiles, and need a folder
+            sources = [inputs] if isinstance(cube_of(inputs).reader, Mosaic) else sources
+    paths = map_paths(sources, output)
     for path in paths:
         check_output(path, inputs)
     return list(zip(sources, paths, strict=True))

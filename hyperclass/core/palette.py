@@ -39,7 +39,7 @@ CUSTOMARY = {
 }
 # A blue whose turn comes for a class that is not water gives way to a colour as distinct as the rest.
 NOT_BLUE = {
-    "#2b6cc4": "#b49048", "#45c2c0": "#603c60", "#b5dcf7": "#fcd8fc", "#004860": "#544848",
+    "#2b6cc4": "#603c60", "#45c2c0": "#b49048", "#b5dcf7": "#fcd8fc", "#004860": "#544848",
     "#00a8e4": "#787848", "#242490": "#3c1818",
 }  # fmt: skip
 WATERY = "|".join(CUSTOMARY[blue] for blue in NOT_BLUE if blue in CUSTOMARY) + "|oceans?|ponds?|reservoirs?"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core.errors import InputError
-from .cube import Cube
+from .cube import Cube, Facts
 from .cube_reader import CubeReader
 from .grid import Grid
 from .masks import Beyond
@@ -19,7 +19,13 @@ def join(cubes: Sequence[Cube], grid: Grid | None = None) -> Cube:
     grid = grid or min((cube.grid for cube in cubes), key=lambda grid: abs(grid.transform.determinant))
     parts = [placed(cube, grid) for cube in cubes]
     channels = [channel for cube in parts for channel in cube.channels]
-    facts = replace(
+    reader = Joined([CubeReader(cube) for cube in parts])
+    numbered = tuple(replace(channel, index=index) for index, channel in enumerate(channels))
+    return Cube(reader, grid, numbered, joint_facts(cubes))
+
+
+def joint_facts(cubes: Sequence[Cube]) -> Facts:
+    return replace(
         cubes[0].facts,
         files=tuple(file for cube in cubes for file in cube.facts.files),
         notes=tuple(dict.fromkeys(note for cube in cubes for note in cube.facts.notes)),
@@ -27,8 +33,6 @@ def join(cubes: Sequence[Cube], grid: Grid | None = None) -> Cube:
         masked_by=tuple(dict.fromkeys(layer for cube in cubes for layer in cube.facts.masked_by)),
         rgb=(),
     )
-    reader = Joined([CubeReader(cube) for cube in parts])
-    return Cube(reader, grid, tuple(replace(channel, index=i) for i, channel in enumerate(channels)), facts)
 
 
 def placed(cube: Cube, grid: Grid) -> Cube:

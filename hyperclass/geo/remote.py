@@ -60,6 +60,10 @@ def _diagnosis(url: str, cause: str) -> str:
             f"the connection failed or stalled, or it sent no whole raster ({cause.rstrip('. ')}). "
             "Check the address and the network, and try again."
         )
+    return refusal(status)
+
+
+def refusal(status: int) -> str:
     advice = {401: "Check your access.", 403: "Check your access: a signed link may have expired."}
     usual = "Check the address." if status < 500 and status != 429 else "Try again later."
     return f"the server answers {status} {responses.get(status, '')}. {advice.get(status, usual)}"

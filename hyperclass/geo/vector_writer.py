@@ -41,7 +41,7 @@ def write_polygons(
             failures.append(error)
 
     try:
-        with warnings.catch_warnings(), _index_memory(2**26):
+        with warnings.catch_warnings(), _thrifty_index():
             warnings.filterwarnings("ignore", "'crs' was not provided")
             pyogrio.write_arrow(
                 pa.RecordBatchReader.from_batches(schema, watched()),
@@ -62,15 +62,15 @@ def write_polygons(
 
 
 @contextmanager
-def _index_memory(limit: int) -> Iterator[None]:
-    """Left alone, GDAL builds a GeoPackage's index in up to a tenth of the machine's memory."""
-    name = "OGR_GPKG_MAX_RAM_USAGE_RTREE"
-    earlier = pyogrio.get_gdal_config_option(name)
-    pyogrio.set_gdal_config_options({name: earlier or limit})
+def _thrifty_index() -> Iterator[None]:
+    """Left alone, GDAL builds a GeoPackage's index as it goes, in up to a tenth of the machine's memory."""
+    settings = {"OGR_GPKG_MAX_RAM_USAGE_RTREE": str(2**28), "OGR_GPKG_ALLOW_THREADED_RTREE": "NO"}
+    unset = {name: value for name, value in settings.items() if pyogrio.get_gdal_config_option(name) is None}
+    pyogrio.set_gdal_config_options(unset)
     try:
         yield
     finally:
-        pyogrio.set_gdal_config_options({name: earlier})
+        pyogrio.set_gdal_config_options(dict.fromkeys(unset))
 
 
 def _write_parquet(

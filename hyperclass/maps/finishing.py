@@ -19,7 +19,7 @@ from ..geo.hectares import Hectares
 from ..labels.legend import name_key
 from .sieve import sieved
 
-STRIP_PIXELS = 2**20
+STRIP_PIXELS = 2**19
 
 
 class FinishedMap:
@@ -32,7 +32,7 @@ class FinishedMap:
             raise InputError(f"min_area is a number of hectares, such as 0.5, not {min_area!r}.")
         if min_area and self.areas.unit != "ha":
             warn(f"The map has no CRS to measure hectares by, so min_area is taken as {min_area:g} pixels.")
-        self._min_area = float(min_area or 0)
+        self.min_area = float(min_area or 0)
 
         info = MapInfo.of(result)
         named = (code for code, name in info.legend.items() if name_key(name) == "unknown")
@@ -49,10 +49,11 @@ class FinishedMap:
         Places count from 1, and 0 is no data.
         """
         # Of a height that does not depend on the result's chunks, since a sieve's choices may depend on it.
-        strips = in_rows_of(max(1, STRIP_PIXELS // self.grid.width), self._rows_of_chunks())
-        return sieved(strips, self.grid.height, self.areas, self._min_area) if self._min_area else strips
+        height = max(1, STRIP_PIXELS // self.grid.width)
+        strips = in_rows_of(height, self._read(height))
+        return sieved(strips, self.grid.height, self.areas, self.min_area) if self.min_area else strips
 
-    def _rows_of_chunks(self) -> Iterator[np.ndarray]:
+    def _read(self, height: int) -> Iterator[np.ndarray]:
         layers = [self._result[name].transpose("y", "x").data for name in LAYERS]
         chunks = getattr(layers[0], "chunks", 1024)
         layers = [da.asarray(layer).rechunk(chunks) for layer in layers]
@@ -62,7 +63,10 @@ class FinishedMap:
         )
         for row in range(count := lazy.numblocks[1]):
             announce("Exporting", row, count)
-            yield lazy.blocks[:, row].compute()
+            blocks = da.compute(*(lazy.blocks[:, row, col] for col in range(lazy.numblocks[2])))
+            for top in range(0, blocks[0].shape[1], height):  # joined a little at a time, to save memory
+                yield np.concatenate([block[:, top : top + height] for block in blocks], axis=2)
+            del blocks
         announce("Exporting", count, count)
 
 
@@ -88,6 +92,5 @@ def in_rows_of(height: int, strips: Iterable[np.ndarray]) -> Iterator[np.ndarray
         while rest.shape[-2] >= height:
             yield rest[..., :height, :].copy()
             rest = rest[..., height:, :]
-        rest = rest.copy()  # which lets go of the rows above
     if rest is not None and rest.size:
         yield rest

@@ -22,7 +22,7 @@ def map_paths(sources: Sequence[Source], output: str) -> list[Path]:
     Scenes of one name are told apart by their folders, also from those of an earlier run.
     """
     folder = Path(output).expanduser()
-    if folder.suffix and not folder.is_dir() and not output.endswith(("/", os.sep)):
+    if names_one_file(output):
         if len(sources) > 1:
             raise InputError(
                 f"There are {len(sources)} scenes, but {output} is one file. Give a folder, or add --stack "
@@ -43,6 +43,11 @@ def map_paths(sources: Sequence[Source], output: str) -> list[Path]:
             return paths
         for index in clashing:
             names[index] = next(choices[index], f"{names[index]}_{index + 1}")
+
+
+def names_one_file(output: str) -> bool:
+    path = Path(output).expanduser()
+    return bool(path.suffix) and not path.is_dir() and not output.endswith(("/", os.sep))
 
 
 def _names(source: Source) -> Iterator[str]:

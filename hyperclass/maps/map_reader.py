@@ -19,6 +19,7 @@ from ..core.results import LAYERS, MapInfo
 from ..geo.datasets import grid_of
 from ..geo.xarrays import is_store, open_xarray
 from ..scenes.scene import open_scene
+from ..scenes.stac import is_stac
 from .side_files import PART_TAG, Layout
 from .stored_bands import CHUNK, StoredBand, opened_map, stored_info
 from .transitions import CHANGE_LAYERS, is_change
@@ -143,7 +144,8 @@ def scene_of(result: PathLike | xr.Dataset, scene: Any = None) -> xr.DataArray:
 
 def scene_at_hand(result: xr.Dataset) -> xr.DataArray | None:
     """The result's scene, if it is on disk. A map may be somebody else's, so no URL in it is followed."""
-    if not any(map(is_url, MapInfo.of(result).scene_paths)):
+    paths, still_open = MapInfo.of(result).scene_paths, Provenance.of(result).scene is not None
+    if not any(is_url(path) or (is_stac(path) and not still_open) for path in paths):  # STAC may hold URLs
         with suppress(InputError):
             return scene_of(result)
     return None

@@ -27,8 +27,13 @@ class Patches(NamedTuple):
     means: np.ndarray  # (layer, patch), of the layers after the first
 
 
-def outlines(strips: Iterable[np.ndarray], areas: Hectares, transform: Affine) -> Iterator[Patches]:
-    """From strips (layer, y, x) whose first layer has classes from 1, and 0 for no data."""
+def outlines(
+    strips: Iterable[np.ndarray], areas: Hectares, transform: Affine, most_corners: float = np.inf
+) -> Iterator[Patches]:
+    """From strips (layer, y, x) whose first layer has classes from 1, and 0 for no data.
+
+    A patch that has passed `most_corners` ends with its strip, and what lies below is another.
+    """
     corners, top = np.empty(0, _CORNER), 0
     for strip in _with_blank_row(strips):
         layers, rows, width = strip.shape
@@ -64,6 +69,8 @@ def outlines(strips: Iterable[np.ndarray], areas: Hectares, transform: Affine) -
         ranks = (np.cumsum(is_open) - 1).astype("i4")
         corners["patch"] = ranks[corners["patch"]]
         above, open_ids, sums, top = classes[-1], ranks[ids[-1]], sums[:, is_open], top + rows
+        too_long = np.bincount(corners["patch"], minlength=sums.shape[1]) > most_corners
+        above = np.where(too_long[open_ids], 0, above)
 
 
 def _with_blank_row(strips: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

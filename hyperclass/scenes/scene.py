@@ -15,11 +15,13 @@ from ..core.results import LAYERS
 from ..geo import paths
 from ..geo.cube import Cube
 from ..geo.grid import Grid
+from ..geo.mosaic import mosaic
 from ..geo.quality_layers import with_quality_bands
 from ..geo.readers.arrays import DaskReader
 from .band_selection import items, select, spelt_out
 from .dask_arrays import Encoded, cube_behind, encode, to_scene
 from .sources import open_all, resolve
+from .stac import is_stac
 from .stacks import by_date, dates_within, stack
 
 READING_OPTIONS = {"nodata", "keep_clouds", "dates"}  # those that cannot be applied to an open scene
@@ -46,8 +48,8 @@ def open_scene(
     ----------
     source
         A raster's path or URL; a product's folder, archive or metadata file; a netCDF file or Zarr store;
-        a list, glob or folder of band files or of dates; or any xarray object with `y` and `x`.
-        A NumPy array is read as (band, y, x).
+        a list, glob or folder of band files, tiles or dates; a STAC item, item collection or catalogue;
+        or any xarray object with `y` and `x`. A NumPy array is read as (band, y, x).
     bands
         Numbers (from 1), names and ranges, as a list or as text: `[1, 2, 3]`, `"1-5,7"`, `"B04,B08"`,
         `"red,nir"`, `"400-900nm"`, `slice(400, 900)` or `[(400, 450), (2000, 2020)]`, both in nm.
@@ -169,15 +171,17 @@ def _opened(sources: list, options: dict[str, Any]) -> tuple[Cube, Provenance]:
         [_masked(part, options) for cube in source for part in dates_within(cube)]
         for source in open_all(sources)
     ]
-    dated = by_date(cubes, options.get("dates"))
-    options = _with_bands_of(next(iter(dated.values())), options)
-    for date, cube in dated.items():
-        cube = _with_clouds_if_asked(cube, options)  # again, for masks and collars of several files
-        cube = _with_zero_collar(cube, options)
-        dated[date] = select(_described(cube, options), options.get("bands"))
+    tiled = by_date(cubes, options.get("dates"))
+    options = _with_bands_of(next(iter(tiled.values()))[0], options)
+
+    def prepared(tile: Cube) -> Cube:
+        tile = _with_clouds_if_asked(tile, options)  # again, for masks and collars of several files
+        return select(_described(_with_zero_collar(tile, options), options), options.get("bands"))
+
+    dated = {date: mosaic([*map(prepared, tiles)]) for date, tiles in tiled.items()}
     arrays = [item for item in sources if not isinstance(item, str)]
     files = [paths.on_disk(item) for item in sources if isinstance(item, str)]
-    files += [file for array in arrays for file in Provenance.of(array).files]
+    files += [file for array in arrays if not is_stac(array) for file in Provenance.of(array).files]
     return stack(dated), Provenance(files).opened_with([] if arrays else sources, _as_text(options))
 
 

@@ -22,6 +22,7 @@ from ..geo.rasters import open_raster
 from ..geo.xarrays import STORES, from_xarray, is_store, open_store
 from . import sensors
 from .quality_files import owners
+from .stac import is_stac, open_stac
 from .strays import named_as_stray, strays_among, without
 
 RASTERS = (".tif", ".tiff", ".jp2", ".vrt", ".img", ".hdr", ".nc", ".nc4", ".zarr")
@@ -76,13 +77,13 @@ def resolve(source: Any) -> list:
             resolved += [
                 Path(path).absolute().as_posix() if _exists(path) else path for path in _expanded(item)
             ]
-        elif isinstance(item, xr.DataArray | xr.Dataset):
+        elif isinstance(item, xr.DataArray | xr.Dataset) or is_stac(item):
             resolved.append(item)
         elif isinstance(item, np.ndarray) and item.ndim == 3:
             resolved.append(xr.DataArray(item, dims=("band", "y", "x")))
         else:
             raise InputError(
-                f"A scene is a path, a list of paths or an xarray object, not a {type(item).__name__}."
+                f"A scene is a path, a list of paths, STAC or an xarray object, not a {type(item).__name__}."
             )
     if not resolved:
         raise InputError("No scene was given.")
@@ -97,6 +98,8 @@ def open_all(sources: Sequence[Any]) -> list[list[Cube]]:
     return [
         [cube for cubes in open_all(_contents(group[0])) for cube in cubes]
         if isinstance(group[0], str) and paths.is_container(group[0])
+        else open_stac(group[0])
+        if is_stac(group[0])
         else [_open(group)]
         for group in groups.values()
     ]
@@ -173,6 +176,8 @@ def _one_per_raster(files: list[str]) -> list[str]:
 def _is_band_file(path: str) -> bool:
     if sensors.band_file(path):
         return True
+    if is_stac(path):
+        return False
     if paths.is_container(path) or sensors.products([path]) or path.lower().endswith((*STORES, ".zarr")):
         return False
     try:

@@ -1,8 +1,9 @@
-"""Make one scene of several files: as its bands, or as its dates."""
+"""Make one scene of several files: as its bands, its tiles or its dates."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -14,19 +15,20 @@ from ..core.units import check_units
 from ..geo import paths
 from ..geo.cube import Cube
 from ..geo.grid import Grid
+from ..geo.mosaic import Mosaic, enclosing
 from ..geo.quality_layers import quality_named
 from ..geo.regridding import join, overlap
 from ..geo.xarrays import date_labels
 from .band_selection import items
 from .dates import date_in
 from .quality_files import layer_of, masked_by, owners, shared_words
+from .tiles import same_ground, tiles_among
 
 _BAND = re.compile(r"(?<![a-z0-9])B\d{1,3}A?(?![a-z0-9])", re.IGNORECASE)
-_TILES = "If they are neighbouring tiles, make a VRT of them (gdalbuildvrt) and give that."
 
 
-def by_date(sources: Sequence[Sequence[Cube]], dates: Any = None) -> dict[str, Cube]:
-    """The cube of each date, in order, from the cubes of each source. Undated files are bands of one."""
+def by_date(sources: Sequence[Sequence[Cube]], dates: Any = None) -> dict[str, list[Cube]]:
+    """The tiles of each date, in order, from the cubes of each source. Undated files are bands of one."""
     layers = [cube for source in sources for cube in source if layer_of(cube)]
     if measured := [kept for source in sources if (kept := [cube for cube in source if cube not in layers])]:
         sources = measured
@@ -34,7 +36,7 @@ def by_date(sources: Sequence[Sequence[Cube]], dates: Any = None) -> dict[str, C
     sources = sources if len(sources) > 1 else [[cube] for cube in cubes]
     found = [cube.facts.date or date_in(cube.facts.name) for cube in cubes]
     times = [f"{cube.facts.date}T{cube.facts.time}" for cube in cubes]
-    if all(cube.facts.time for cube in cubes) and len(set(times)) > len(set(found)):  # two passes in a day
+    if all(cube.facts.time for cube in cubes) and _passes_twice(cubes):
         found = _stated(times, len(cubes))
     if not isinstance(dates, bool | None) or (dates and not all(found)):
         stated = [str(n + 1) for n in range(len(sources))] if dates is True else _stated(dates, len(sources))
@@ -54,12 +56,32 @@ def by_date(sources: Sequence[Sequence[Cube]], dates: Any = None) -> dict[str, C
     for date, cube in zip(found, cubes, strict=True):
         groups[date].append(cube)
     order = sorted(groups, key=lambda date: (len(date), date))
-    dated = {date: _as_bands(groups[date]).knowing(date=date) for date in order}
+    dated = {
+        date: [tile.knowing(date=date) for tile in tiles_among(groups[date], _as_bands)] for date in order
+    }
     names = [[cube.facts.name for cube in groups[date]] for date in order]
     for layer in layers if measured else ():
         for index in owners(layer.facts.name, names):
-            dated[order[index]] = masked_by(dated[order[index]], layer)
+            dated[order[index]] = _under(layer, dated[order[index]])
     return dated
+
+
+def _passes_twice(cubes: Sequence[Cube]) -> bool:
+    """Whether a place was seen twice in a day. The frames of one pass are seconds apart too, but adjoin."""
+    return any(
+        one.facts.date == other.facts.date
+        and one.facts.time != other.facts.time
+        and overlap(one.grid, other.grid) >= 0.5
+        for one, other in combinations(cubes, 2)
+    )
+
+
+def _under(layer: Cube, tiles: list[Cube]) -> list[Cube]:
+    """A cloud file with the footprint of a tile is that tile's alone: its neighbour may be clear there."""
+    own = same_ground([layer, *tiles])[0, 1:] if len(tiles) > 1 else np.ones(1, bool)
+    return [
+        masked_by(tile, layer) if its or not own.any() else tile for tile, its in zip(tiles, own, strict=True)
+    ]
 
 
 def dates_within(cube: Cube) -> list[Cube]:
@@ -86,7 +108,13 @@ def dates_within(cube: Cube) -> list[Cube]:
 def _are_unlike(cubes: Sequence[Cube], dates: Sequence[str]) -> bool:
     """Whether these are different layers made on different days, such as red_0301 and slope_0517."""
     words = {tuple(re.findall(r"[^\W\d_]{3,}", paths.name(cube.facts.name))) for cube in cubes}
-    return len(words) > 1 and len(set(dates)) == len(cubes) and all(len(cube.bands) == 1 for cube in cubes)
+    alike = cubes[0].bands.named and len({cube.bands for cube in cubes}) == 1
+    return (
+        not alike
+        and len(words) > 1
+        and len(set(dates)) == len(cubes)
+        and all(len(cube.bands) == 1 for cube in cubes)
+    )
 
 
 def _stated(dates: Any, count: int) -> list[str]:
@@ -146,7 +174,7 @@ def _common_grid(cubes: Sequence[Cube]) -> Grid:
         short = min(cubes, key=lambda cube: overlap(main, cube.grid))
         raise InputError(
             f"{own.facts.name} and {short.facts.name} cover different ground. "
-            f"Clip the larger to the smaller. {_TILES}"
+            "Clip the larger to the smaller. If they are tiles of a mosaic, give them the same bands."
         )
     return min(
         (grid for grid in covered if grid.crs == main.crs), key=lambda grid: abs(grid.transform.determinant)
@@ -170,10 +198,15 @@ def stack(dated: dict[str, Cube]) -> Cube:
         return first
     bands = min((cube.bands for cube in dated.values()), key=len)
     parts, lost = [], list[str]()
+    tiled = any(isinstance(cube.reader, Mosaic) for cube in dated.values())  # a date may lack a tile
+    grid = enclosing([cube.grid for cube in dated.values()]) if tiled else first.grid
     for date, cube in dated.items():
         name = cube.facts.name
-        if cube.grid != first.grid and overlap(first.grid, cube.grid) < 0.5:
-            raise InputError(f"{first.facts.name} and {name} hardly overlap. {_TILES}")
+        if not tiled and cube.grid != grid and overlap(grid, cube.grid) < 0.5:
+            raise InputError(
+                f"{first.facts.name} and {name} hardly overlap, so they are not dates of one place. To make "
+                "a mosaic of them, state the same date for both in `dates`."
+            )
         if cube is not first:
             check_units(first.facts.name, first.facts.units, name, cube.facts.units)
         if "" in (units := {cube.facts.units, first.facts.units}) and "reflectance" in units:
@@ -192,7 +225,7 @@ def stack(dated: dict[str, Cube]) -> Cube:
             )
         lost += [str(band) for index, band in enumerate(cube.bands) if index not in indices]
         parts.append(cube.pick(indices).with_channels(band=[band.on(date) for band in bands]))
-    joined = join(parts, first.grid)
+    joined = join(parts, grid)
     if lost := list(dict.fromkeys(lost)):
         fewest = min(dated.values(), key=lambda cube: len(cube.bands)).facts.name
         warn(f"{fewest} lacks {listing(lost)}, so no date has those. Leave that date out to keep them.")

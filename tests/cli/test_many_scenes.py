@@ -4,6 +4,7 @@ from pathlib import Path
 import cases
 import numpy as np
 import xarray as xr
+from affine import Affine
 
 import hyperclass as hc
 from hyperclass.core.results import MapInfo
@@ -86,3 +87,13 @@ def test_dates_stack(run, new_scene, labels_path):
     run("train", "2023*", labels_path, "-o", "stack.model", "--stack")
     printed = run("classify", "2024*", "stack.model", "-o", "map.tif").stdout
     assert "about 25% of the stack" in printed and "4,096 with data" in printed
+
+
+def test_tiles_make_one_map_or_one_each(run, model_path, result):
+    for col in (0, 32):
+        corner, part = cases.TRANSFORM * Affine.translation(col, 0), cases.cube()[..., col : col + 32]
+        cases.write_raster(f"tile_{col}.tif", part, cases.NAMES, cases.WAVELENGTHS, transform=corner)
+    run("classify", "tile_*.tif", model_path, "-o", "whole.tif")
+    assert hc.open_map("whole.tif").equals(result)
+    run("classify", "tile_*.tif", model_path, "-o", "maps/")
+    assert hc.open_map("maps/tile_32.tif").equals(result.isel(x=slice(32, None)))

@@ -19,7 +19,7 @@ from scipy import ndimage
 import hyperclass as hc
 from hyperclass.geo.grid import IDENTITY, Grid
 from hyperclass.geo.hectares import Hectares
-from hyperclass.maps import finishing
+from hyperclass.maps import finished_files, finishing
 from hyperclass.maps.outlines import outlines
 from hyperclass.maps.sieve import sieved
 
@@ -101,6 +101,20 @@ def test_outlines_are_gdal_s_and_valid(seed, rows):
             code
         ]
     assert not found or shapely.coverage_is_valid([shape for shape, *_ in found])
+
+
+def test_a_patch_with_too_many_corners_is_cut(made_up, tmp_path, monkeypatch):
+    monkeypatch.setattr(finished_files, "_MOST_CORNERS", 300)
+    result = made_up((60, 50), {1: "forest"})  # with unknown specks
+    table = read(hc.export(result, tmp_path / "a.gpkg"))
+    assert table.is_valid.all()
+    assert shapely.coverage_is_valid(table.geometry.values) and np.allclose(
+        table["hectares"], table.area / 1e4
+    )
+    assert table["hectares"].sum() == pytest.approx(int(result["class"].count()) * PIXEL)
+    assert shapely.get_num_coordinates(table.geometry.values).max() < 700
+    whole = read(hc.export(result, tmp_path / "a.gpkg", PIXEL))
+    assert shapely.get_num_coordinates(whole.geometry.values).max() > 1000
 
 
 def test_only_no_data_is_empty(made_up, tmp_path):

@@ -46,8 +46,8 @@ def test_files_that_are_neither_bands_nor_dates(scene_path, tmp_path):
     tile = cases.write_raster(
         tmp_path / "c.tif", cases.cube(), transform=cases.TRANSFORM * Affine.translation(64, 0)
     )
-    for dates in (None, True):
-        with pytest.raises(InputError, match="make a VRT"):
+    for dates, message in ((None, "different ground"), (True, "hardly overlap")):
+        with pytest.raises(InputError, match=message):
             open_scene([scene_path, tile], dates=dates)
 
 
