@@ -20,7 +20,7 @@ from ..labels.legend import name_key
 from ..model.classification import classify
 from .map_reader import checked_result, scene_of
 from .rethresholding import model_of
-from .transitions import CHANGE_LAYERS, MOST_CLASSES, Transitions
+from .transitions import CHANGE_LAYERS, MOST_CLASSES, Transitions, as_change
 
 
 def change(before: xr.Dataset | PathLike, after: xr.Dataset | PathLike, *, level: float = 0.9) -> xr.Dataset:
@@ -75,7 +75,7 @@ def change(before: xr.Dataset | PathLike, after: xr.Dataset | PathLike, *, level
     found = xr.Dataset({name: (("y", "x"), stack[i]) for i, name in enumerate(CHANGE_LAYERS)}, grid.coords())
     maps = [str(path) for result in results if (path := Provenance.of(result).map)]
     files = [*maps, *(file for result in results for file in inputs_of(result))]
-    return Provenance(files).attach(found, transitions.to_json())
+    return as_change(found, transitions.to_json(), Provenance(files))
 
 
 def _matched(before: MapInfo, after: MapInfo) -> tuple[Transitions, dict[int, int]]:

@@ -26,7 +26,7 @@ from .ownership import is_ours
 from .receipts import has_receipt, receipts
 from .side_files import PART_TAG, Layout, caches_of
 from .styles import raster_style
-from .transitions import CHANGE_LAYERS, UNTOLD, UNTOLD_NAME, Transitions
+from .transitions import CHANGE_LAYERS, CHANGE_TAG, UNTOLD, UNTOLD_NAME, Transitions
 
 
 def write_change(
@@ -42,7 +42,7 @@ def write_change(
     path, style, sheet = layout.map, layout.style, layout.map.with_suffix(".csv")
     for file, ours in ((path, _is_our_change), (style, is_ours), (sheet, partial(has_receipt, style))):
         check_output(file, Provenance.of(change).files, ours, overwrite)
-    tags = {PART_TAG: "change", "transitions": transitions.to_json()}
+    tags = {PART_TAG: "change", CHANGE_TAG: transitions.to_json()}
     areas, pixels, ground = Hectares(grid), Counter[int](), dict[tuple[int, int], pd.Series]()
 
     with together(path) as batch:

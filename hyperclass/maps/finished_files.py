@@ -33,7 +33,7 @@ from .styles import polygon_style, raster_style
 SUFFIXES = (".tif", ".tiff", *VECTOR_SUFFIXES)
 _SHAPEFILE_PARTS, _SHAPEFILE_INDEXES = (".shx", ".dbf", ".prj", ".cpg"), (".qix", ".sbn", ".sbx")
 _MANY_PIXELS = 2**24
-_MOST_CORNERS = 10**6  # of a polygon. Speckle can give one patch millions of holes
+_MOST_CORNERS = 250_000  # of a polygon. Speckle can give one patch millions of holes
 
 
 def write_finished(

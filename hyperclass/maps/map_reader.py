@@ -22,7 +22,7 @@ from ..scenes.scene import open_scene
 from ..scenes.stac import is_stac
 from .side_files import PART_TAG, Layout
 from .stored_bands import CHUNK, StoredBand, opened_map, stored_info
-from .transitions import CHANGE_LAYERS, is_change
+from .transitions import CHANGE_LAYERS, CHANGE_TAG, as_change, is_change
 
 
 def open_map(source: PathLike | xr.Dataset) -> xr.Dataset:
@@ -165,10 +165,10 @@ def _stored_result(path: Path) -> xr.Dataset | None:
 
 def _stored_change(path: Path) -> xr.Dataset:
     with opened_map(path) as file:
-        grid, tag = grid_of(file), file.tags().get("transitions", "")
+        grid, tag = grid_of(file), file.tags().get(CHANGE_TAG, "")
     bands = {name: StoredBand(path, number, grid, None) for number, name in enumerate(CHANGE_LAYERS, 2)}
     change = xr.Dataset({name: (("y", "x"), band.lazy(CHUNK)) for name, band in bands.items()}, grid.coords())
-    return Provenance(map=path).attach(change, tag)
+    return as_change(change, tag, Provenance(map=path))
 
 
 def _is_map(file: rasterio.DatasetReader) -> bool:

@@ -11,17 +11,23 @@ import xarray as xr
 
 from ..core.errors import InputError, listing
 from ..core.palette import to_rgb
-from ..core.provenance import ATTRIBUTE
+from ..core.provenance import ATTRIBUTE, Provenance
 
 CHANGE_LAYERS = ("before", "after", "changed")
-CHANGE_FORMAT = 1
+CHANGE_TAG, CHANGE_FORMAT = "hyperclass_change", 1  # not a map's tag, so that it never passes for one
 MOST_CLASSES = 99  # so that a pair's code is two digits for each
 UNTOLD, UNTOLD_NAME, UNTOLD_COLOUR = 0, "cannot tell", "#595959"
 _PALLOR = 0.75  # of unchanged ground, so that change stands out
 
 
 def is_change(result: Any) -> bool:
-    return isinstance(result, xr.Dataset) and str(result.attrs.get(ATTRIBUTE)).startswith('{"change":')
+    return isinstance(result, xr.Dataset) and CHANGE_TAG in result.attrs
+
+
+def as_change(layers: xr.Dataset, tag: str, provenance: Provenance) -> xr.Dataset:
+    change = layers.assign_attrs({CHANGE_TAG: tag})
+    change.encoding = {ATTRIBUTE: provenance}
+    return change
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,7 @@ class Transitions:
         if any(set(change[name].dims) != {"y", "x"} for name in CHANGE_LAYERS):
             raise InputError("A change needs pixels along y and x, and no other dimension.")
         try:
-            facts = json.loads(change.attrs[ATTRIBUTE])
+            facts = json.loads(change.attrs[CHANGE_TAG])
             tables = [{int(code): text for code, text in facts[key].items()} for key in ("legend", "colours")]
         except (ValueError, LookupError, AttributeError) as error:
             raise InputError("The legend of this change is damaged. Compare the maps again.") from error

@@ -146,6 +146,10 @@ def test_only_an_earlier_change_is_replaced(pair, tmp_path):
         hc.write(found, tmp_path / "change.tif")
     with pytest.raises(hc.InputError, match="change between two maps"):
         hc.export(tmp_path / "change.tif", tmp_path / "a.gpkg")
+    with pytest.raises(hc.InputError, match="not a hyperclass result"):
+        hc.rethreshold(tmp_path / "change.tif", min_confidence=0)
+    found.to_netcdf(tmp_path / "change.nc")
+    assert hc.write(xr.load_dataset(tmp_path / "change.nc"), tmp_path / "again.tif").pixels == 40 * 50 - 5 * 6
 
 
 @pytest.mark.parametrize("wording", ["{} to {}", "{} -> {}", "whether"])
