@@ -1,5 +1,6 @@
 from . import plot as plot
 from .assessment.accuracy import assess as assess
+from .assessment.expectation import expected_accuracy as expected_accuracy
 from .assessment.findings import Assessment as Assessment
 from .assessment.parcels import summarise_parcels as summarise_parcels
 from .assessment.sample_points import sample as sample
@@ -10,6 +11,7 @@ from .maps.map_reader import open_map as open_map
 from .maps.map_writer import write as write
 from .maps.map_writer import write_classes as write_classes
 from .maps.rethresholding import rethreshold as rethreshold
+from .model.adaptation import adapt as adapt
 from .model.calibrated import Model as Model
 from .model.calibrated import load_model as load_model
 from .model.classification import classify as classify

@@ -6,26 +6,16 @@ from typing import Self
 import numpy as np
 from scipy.special import softmax
 
-from .kernels import TINY
 from .metrics.relevance import Relevance
 from .noise import class_residuals, deviation
+from .probabilities import normalised, probabilities
 from .projection import Projection
 from .prototypes import Classifier, as_image
 from .srng import Settings, fit
 
-SHARPNESS = 1.7  # a class's probability falls with its squared distance to this power
 PROTOTYPES, BETA, MOST_STEPS = 3, 4.0, 600
 POOLING = 0.4  # the share of a class's covariance that is taken from all classes
 TAILS = 5  # degrees of freedom of a class's t distribution
-
-
-def probabilities(distances: np.ndarray) -> np.ndarray:
-    """(classes, pixels) to the same shape."""
-    return normalised(((distances.min(axis=0) + TINY) / (distances + TINY)) ** np.float32(SHARPNESS))
-
-
-def normalised(odds: np.ndarray) -> np.ndarray:
-    return odds / odds.sum(axis=0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """Spatial context: window means as features, and a vote among neighbours on the class distances."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -64,6 +64,9 @@ class ContextClassifier:
         """From (samples, 1 + windows, bands): the pixel, then its means. Without neighbours, no vote."""
         around = self.around.sample_distances(projected_means(self.classifier, samples))
         return self._decided(self.classifier.sample_distances(samples[:, 0]), _votes(around))
+
+    def gauged(self, pixels: np.ndarray, spreads: np.ndarray, cap: float) -> "ContextClassifier":
+        return replace(self, classifier=self.classifier.gauged(pixels, spreads, cap))
 
     def distances_by_strip(
         self, values: np.ndarray, coding: Coding | None

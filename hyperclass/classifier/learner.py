@@ -16,7 +16,6 @@ CONTEXT_NOISE = 3.0  # window means are far smoother than pixels, and easier to 
 DECISIVE_LEAD = 2.5  # standard errors
 TELLING_GROUPS = 40, 90  # with fewer than the first, a lead on held-out groups is mostly chance
 PLENTY_SHARE, PLENTY_PIXELS = 0.25, 20_000  # of the scene or in all, in cells that hold a label
-CELL = 3  # pixels
 OWN_VOTE = 3.0  # the pixel's own say beside its neighbours', where smoothing would only lose detail
 # A lesson is learned gently, which steadies the map. The more the first classifier is trusted, the more its
 # own settings hold.
@@ -49,10 +48,8 @@ class Learner:
         Plentiful labels have mixed pixels among them, and about the true share of each class.
         """
         assert self.patches is not None
-        plenty = min(PLENTY_SHARE * len(self.patches.pixels) / self.patches.coverage, PLENTY_PIXELS)
-        by_plenty = np.interp(
-            CELL**2 * len(np.unique(places // CELL, axis=0)), [0.4 * plenty, plenty], [0, 1]
-        )
+        plenty = min(PLENTY_SHARE, PLENTY_PIXELS / self.patches.scene_pixels)
+        by_plenty = np.interp(self.patches.cover(places), [0.4 * plenty, plenty], [0, 1])
         by_lead = np.interp(lead, [0, DECISIVE_LEAD], [0, 1]) * np.interp(
             len(np.unique(groups)), TELLING_GROUPS, [0, 1]
         )

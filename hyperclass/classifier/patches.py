@@ -10,6 +10,8 @@ from scipy.ndimage import gaussian_filter
 
 from .context import WindowMeans
 
+CELL = 3  # pixels
+
 
 @dataclass(frozen=True, eq=False)
 class Patches:
@@ -26,6 +28,15 @@ class Patches:
         bands = np.ascontiguousarray(np.hstack([image[:, valid] for image, valid in patches]))
         masks = [valid for _, valid in patches]
         return cls(bands.T, masks, sum(valid.size for valid in masks) / scene_pixels)
+
+    def cover(self, places: np.ndarray) -> float:
+        """The share of the scene's data that lies in a cell with one of these places (places, axes)."""
+        return CELL**2 * len(np.unique(places // CELL, axis=0)) / self.scene_pixels
+
+    @property
+    def scene_pixels(self) -> float:
+        """About how many have data."""
+        return max(len(self.pixels), 1) / self.coverage
 
     def images(self, layers: np.ndarray, missing: float = np.nan) -> list[np.ndarray]:
         """Each patch as (layers, y, x)."""

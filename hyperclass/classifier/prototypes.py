@@ -8,6 +8,7 @@ import numpy as np
 from ..core.coding import Coding
 from .metrics.interface import Metric
 from .projection import Projection
+from .strangeness import Gauge
 
 STRIP = 2**17  # values that one stage hands to the next, few enough to stay in cache
 
@@ -22,6 +23,7 @@ class Classifier:
     starts: np.ndarray  # where each class's prototypes begin, and the last class's end
     spectra: np.ndarray  # the prototypes over the input bands
     relevances: np.ndarray
+    gauge: Gauge | None = None
     two_only: bool = False  # quicker, where only each pixel's two nearest classes matter
 
     @property
@@ -34,11 +36,21 @@ class Classifier:
 
     def point_distances(self, points: np.ndarray, count: int) -> np.ndarray:
         """The same, for pixels that are projected already."""
-        return self.metric.distances(points, count, self.prototypes, self.starts, self.two_only)[:, :count]
+        distances = self.metric.distances(points, count, self.prototypes, self.starts, self.two_only)
+        if self.gauge:
+            self.gauge.apply(distances, points)
+        return distances[:, :count]
+
+    def gauged(self, pixels: np.ndarray, spreads: np.ndarray, cap: float) -> "Classifier":
+        """With a gauge of strangeness, for ground like these (pixels, bands)."""
+        points = self.projection.image(as_image(pixels))[:, 0].T
+        classes = np.split(self.prototypes, self.starts[1:-1])
+        return replace(self, gauge=Gauge.of(classes, points, pixels, spreads, cap))
 
     def prototype_distances(self, values: np.ndarray) -> np.ndarray:
         """(prototypes, pixels)."""
-        return replace(self, starts=np.arange(len(self.prototypes) + 1), two_only=False).distances(values)
+        starts = np.arange(len(self.prototypes) + 1)
+        return replace(self, starts=starts, gauge=None, two_only=False).distances(values)
 
     def sample_distances(self, samples: np.ndarray) -> np.ndarray:
         """The same as `distances`, for a table (samples, bands)."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.coding import Coding
 from .context import ContextClassifier
+from .kernels import TINY
 from .prototypes import Classifier
 from .transforms import Transforms
 
@@ -17,6 +18,7 @@ class Recogniser:
 
     trained: Classifier | ContextClassifier
     transforms: Transforms
+    handicaps: np.ndarray | None = None  # (classes,): factors on their distances, the larger the rarer
 
     @property
     def classifier(self) -> Classifier:
@@ -41,11 +43,21 @@ class Recogniser:
     ) -> Iterator[tuple[slice, np.ndarray]]:
         """(bands, y, x) to strips of rows, each with its distances (classes, pixels)."""
         if isinstance(self.trained, ContextClassifier):
-            yield from self.trained.distances_by_strip(*self.transforms(values, coding))
+            for rows, distances in self.trained.distances_by_strip(*self.transforms(values, coding)):
+                yield rows, handicapped(distances, self.handicaps)
         else:
             for rows in self.trained.strips(*values.shape[1:]):
-                yield rows, self.trained.distances(*self.transforms(values[:, rows], coding))
+                distances = self.trained.distances(*self.transforms(values[:, rows], coding))
+                yield rows, handicapped(distances, self.handicaps)
 
     def distances(self, values: np.ndarray) -> np.ndarray:
         strips = [distances for _, distances in self.distances_by_strip(values, None)]
         return np.hstack(strips).reshape(-1, *values.shape[1:])
+
+
+def handicapped(distances: np.ndarray, handicaps: np.ndarray | None) -> np.ndarray:
+    """Another class may become the nearest, but no pixel becomes any stranger."""
+    if handicaps is None:
+        return distances
+    changed = (distances + TINY) * handicaps.astype(np.float32)[:, None]
+    return changed * (distances.min(axis=0) / changed.min(axis=0))

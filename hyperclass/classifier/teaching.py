@@ -9,8 +9,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .committee import Committee, normalised, probabilities
+from .committee import Committee
 from .patches import Patches
+from .probabilities import normalised, probabilities
 from .prototypes import Classifier
 from .srng import GOLDEN
 

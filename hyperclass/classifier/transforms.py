@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import cached_property, lru_cache, reduce
 from itertools import pairwise
 from typing import ClassVar, Self
 
@@ -103,6 +103,34 @@ class Season(Transform):
         return {"knots": self.knots, "series": self.series}
 
 
+@dataclass(frozen=True, eq=False)
+class Relight(Transform):
+    """Each band as it would have been in the light and season of the model's first scene."""
+
+    name = "relight"
+    gains: np.ndarray
+    centre: np.ndarray  # the value that becomes 0
+
+    def __call__(self, values: np.ndarray, coding: Coding | None) -> np.ndarray:
+        return self._projection.image(values, coding)
+
+    def then(self, other: "Relight | None" = None) -> "Relight":
+        """Both in one."""
+        return Relight(self.gains * other.gains, self.centre + other.centre / self.gains) if other else self
+
+    def features(self, given: int) -> int:
+        if not self.gains.shape == self.centre.shape == (given,):
+            raise ValueError("The gains are of other bands")
+        return given
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {"gains": self.gains, "centre": self.centre}
+
+    @cached_property
+    def _projection(self) -> Projection:
+        return Projection(self.centre, np.diag(self.gains))
+
+
 class Resample(Transform):
     """Each band as a weighted sum of another sensor's. It belongs to a scene, and is never saved."""
 
@@ -124,7 +152,7 @@ def _identity(bands: int) -> Projection:
     return Projection(np.zeros(bands), np.eye(bands, dtype=np.float32))
 
 
-SAVED_TRANSFORMS: dict[str, type[Transform]] = {"normalise": Normalise, "season": Season}
+SAVED_TRANSFORMS: dict[str, type[Transform]] = {kind.name: kind for kind in (Normalise, Season, Relight)}
 
 
 class Transforms(tuple[Transform, ...]):

@@ -20,6 +20,7 @@ from .teaching import Terms
 USUAL, FEW, MANY = 16, 5, 40  # prototypes per class. The last two must prove better
 PROOF = 1.5  # standard errors
 PUPILS_PER_SAMPLE, MOST_PUPILS = 20, 6000
+GAUGE_PIXELS = 2000
 
 
 def capacities(settings: Settings, labels: np.ndarray, taught: bool = False) -> list[Settings]:
@@ -86,6 +87,18 @@ class Trials:
             ),
         )
         return final.result(), taught
+
+    def gauge(self, final: Any, trial: Trial, spreads: np.ndarray, cap: float) -> tuple[Any, Trial]:
+        """Both with a gauge of strangeness."""
+        learner = self.learner
+        parts = [learner.pixels(self._everything), *([learner.patches.pixels] if learner.patches else [])]
+        pixels = np.vstack([part[:: len(part) // GAUGE_PIXELS + 1] for part in parts])
+        gauged = [
+            classifier.gauged(pixels, spreads[fold.known(learner.labels)], cap)
+            for classifier, fold in zip(trial.classifiers, self.folds, strict=True)
+        ]
+        distances = self._held_out(gauged, lambda one, rows: one.sample_distances(learner.samples[rows]))
+        return final.gauged(pixels, spreads, cap), Trial(trial.settings, gauged, distances)
 
     def lead(self, distances: np.ndarray, others: np.ndarray) -> float:
         """How many more samples these held-out distances get right, in standard errors over groups."""

@@ -48,6 +48,22 @@ def assess(
         print(f"Written: {found.save(path, overwrite=overwrite)}")
 
 
+@command("expected-accuracy")
+def expected_accuracy(
+    source: Map,
+    *,
+    aoi: options.Aoi = None,
+    mask: options.Mask = None,
+    scene: options.SceneFiles = None,
+    model: options.ModelFile = None,
+) -> None:
+    """Estimate a map's accuracy, without reference data."""
+    from ..assessment import expectation
+
+    expected = expectation.expected_accuracy(source, aoi=aoi, mask=mask, scene=scene, model=model)
+    print(expected, expected.promise, sep="\n")
+
+
 @command("sample")
 def sample(
     source: Map,

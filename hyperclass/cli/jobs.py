@@ -1,7 +1,7 @@
 """Whole jobs from files to files, as the commands run them.
 
 Keywords come in groups, each for one function: `opening` for `open_scene`, `training` for `train`,
-`thresholds` for `classify` and `writing` for `write`.
+`classifying` for `classify` and `writing` for `write`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,6 +14,7 @@ import dask
 import dask.threaded
 import xarray as xr
 
+from ..assessment.expectation import ExpectedAccuracy, expected_if_known
 from ..classifier.kernels import announcing_compilation
 from ..core.bands import Bands
 from ..core.errors import InputError, warn
@@ -43,6 +44,7 @@ Keywords = dict[str, Any]
 class Outcome:
     written: Written
     info: MapInfo
+    expected: ExpectedAccuracy | None
     understood: dict[str, str]  # of the scene
     filled: float | None = None  # the share of a stack of dates
 
@@ -54,9 +56,8 @@ def map_scene(
     *,
     opening: Keywords,
     training: Keywords,
-    thresholds: Keywords,
+    classifying: Keywords,
     writing: Keywords,
-    p_values: bool = False,
     report: bool = True,
 ) -> tuple[Model, Outcome]:
     """Train, classify, write and draw. Earlier files stay as they were unless all of it succeeds."""
@@ -71,7 +72,8 @@ def map_scene(
     unwanted = [
         layout.map,
         layout.rgb_link,
-        *[layout.p_values] * (not p_values),
+        *[layout.p_values] * (not classifying.get("p_values")),
+        *[layout.probabilities] * (not classifying.get("probabilities")),
         *[layout.report] * (not report),
     ]
     outputs = [file for file in layout.paths if file not in unwanted]
@@ -81,7 +83,7 @@ def map_scene(
     model = train(scene, labels, **training)
     with together(layout.map) as batch:
         model.save(layout.model, overwrite=overwrite)
-        result = classify(scene, model, p_values=p_values, **thresholds)
+        result = classify(scene, model, **classifying)
         written = write(result, layout.map, scene=scene, classes=True, composite=True, **writing)
         announce("Drawing", 0, 1)
         saved = open_map(batch.staged[layout.map]).assign_coords(Grid.of(scene).coords())
@@ -102,7 +104,7 @@ def map_scene(
     files = written.files + [
         file for file in (layout.model, layout.picture, layout.report) if file in batch.staged
     ]
-    return model, _outcome(result, replace(written, files=files), scene, model)
+    return model, _outcome(layout.map, replace(written, files=files), scene, model)
 
 
 def train_model(
@@ -121,6 +123,25 @@ def train_model(
     model = train(opened if len(opened) > 1 else opened[0], labels, **training)
     model.save(path, overwrite=overwrite)
     return model
+
+
+def adapt_model(
+    model: Path,
+    sources: Sequence[str],
+    labels: str | None,
+    path: Path,
+    *,
+    opening: Keywords,
+    labelling: Keywords,
+    overwrite: bool,
+) -> Model:
+    from ..model.adaptation import adapt
+
+    scene = open_scene(sources, **opening)
+    check_output(path, [model, *_inputs([scene], [labels or ""], {})], is_model_file, overwrite)
+    adapted = adapt(model, scene, labels, **labelling)
+    adapted.save(path, overwrite=overwrite)
+    return adapted
 
 
 def separate_scenes(sources: Sequence[str], opening: Keywords, model: Model | None = None) -> list:
@@ -150,17 +171,16 @@ def classify_scene(
     path: Path,
     *,
     opening: Keywords,
-    thresholds: Keywords,
+    classifying: Keywords,
     writing: Keywords,
-    p_values: bool = False,
     skip_finished: bool = False,
 ) -> Outcome | None:
     """None if the map is skipped, being there already from the same scene, model and settings."""
     scene = open_scene(source, **opening)
-    result = classify(scene, model, p_values=p_values, **thresholds)
+    result = classify(scene, model, **classifying)
     if skip_finished and is_written(result, path, **writing):
         return None
-    return _outcome(result, write(result, path, scene=scene, **writing), scene, model)
+    return _outcome(path, write(result, path, scene=scene, **writing), scene, model)
 
 
 def rethreshold_map(
@@ -170,7 +190,7 @@ def rethreshold_map(
 
     check_output(path, [model] if model else [])
     result = rethreshold(source, model=model, **thresholds)
-    return _outcome(result, write(result, path, **writing))
+    return _outcome(path, write(result, path, **writing))
 
 
 def identify(sources: Sequence[str], opening: Keywords) -> Iterator[Model | xr.Dataset | xr.DataArray]:
@@ -212,12 +232,14 @@ def working_on(scheduler: str | None) -> Iterator[None]:
 
 
 def _outcome(
-    result: xr.Dataset, written: Written, scene: xr.DataArray | None = None, model: Model | None = None
+    path: Path, written: Written, scene: xr.DataArray | None = None, model: Model | None = None
 ) -> Outcome:
+    saved = open_map(path)
+    outcome = Outcome(written, MapInfo.of(saved), expected_if_known(saved), {})
     if scene is None:
-        return Outcome(written, MapInfo.of(result), {})
-    return Outcome(
-        written, MapInfo.of(result), understood(scene, bands_used(scene, model)), filled_share(scene)
+        return outcome
+    return replace(
+        outcome, understood=understood(scene, bands_used(scene, model)), filled=filled_share(scene)
     )
 
 

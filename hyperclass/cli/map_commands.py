@@ -27,7 +27,7 @@ def map_scene(
     thresholds: options.Thresholding,
     colouring: options.Colouring,
     writing: options.Writing,
-    p_values: options.PValues = False,
+    by_class: options.ByClass,
     no_report: Annotated[bool, flag("--no-report", "Skip the HTML report.")] = False,
     scheduler: options.Scheduler = None,
 ) -> None:
@@ -41,9 +41,8 @@ def map_scene(
             path,
             opening=opening,
             training=labelling | vector | training | colouring,
-            thresholds=thresholds,
+            classifying=thresholds | by_class,
             writing=writing,
-            p_values=p_values,
             report=not no_report,
         )
     print(summary.of_map(outcome, model))
@@ -78,6 +77,34 @@ def train(
     print(summary.of_model(model, path))
 
 
+@command("adapt")
+def adapt(
+    model_path: Annotated[Path, argument("MODEL", "What train or map saved.")],
+    scenes: Scenes,
+    path: Annotated[Path, output("The new model's file.", "MODEL")],
+    *,
+    labels: Annotated[str | None, options.option("Points drawn at random on this scene.", "FILE")] = None,
+    labelling: options.Labelling,
+    vector: options.Vector,
+    opening: options.Scene,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Fit a model to another day's scene."""
+    from . import jobs, summary
+
+    with jobs.working_on(None):
+        model = jobs.adapt_model(
+            model_path,
+            scenes,
+            labels,
+            path,
+            opening=opening,
+            labelling=labelling | vector,
+            overwrite=overwrite,
+        )
+    print(summary.of_model(model, path))
+
+
 @command("classify")
 def classify(
     scenes: Scenes,
@@ -90,7 +117,7 @@ def classify(
     writing: options.Writing,
     classes: options.Classes = False,
     composite: Annotated[bool, flag("--composite", "Copy true colour beside the map.")] = False,
-    p_values: options.PValues = False,
+    by_class: options.ByClass,
     skip_finished: Annotated[bool, flag("--skip-finished", "Skip maps that are up to date.")] = False,
     scheduler: options.Scheduler = None,
 ) -> None:
@@ -108,9 +135,8 @@ def classify(
                     model,
                     path,
                     opening=opening,
-                    thresholds=thresholds,
+                    classifying=thresholds | by_class,
                     writing=colouring | writing | {"classes": classes, "composite": composite},
-                    p_values=p_values,
                     skip_finished=skip_finished,
                 )
             except FAILURES as error:

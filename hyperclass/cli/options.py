@@ -31,6 +31,7 @@ def flag(name: str, help: str) -> Any:
 Scenes = Annotated[list[str], argument("SCENE", "Files, products, URLs or globs.")]
 Map = Annotated[Path, argument("MAP", "A map's GeoTIFF.")]
 Aoi = Annotated[str | None, option("Area of interest: polygons, or west,south,east,north.", "AREA")]
+Mask = Annotated[str | None, option("Raster or polygons of what to leave out.", "FILE")]
 Overwrite = Annotated[bool, flag("--overwrite", "Also replace files that are yours, or that you changed.")]
 Cog = Annotated[bool, flag("--cog", "Write cloud-optimised GeoTIFFs.")]
 SceneFiles = Annotated[list[str] | None, option("The map's scene, if it has moved.", "FILE", "--scene")]
@@ -42,7 +43,7 @@ def scene_options(
         str | None, option("Bands to use, such as 1-5,7 or red,nir or 450-900nm.", "LIST")
     ] = None,
     aoi: Aoi = None,
-    mask: Annotated[str | None, option("Raster or polygons of what to leave out.", "FILE")] = None,
+    mask: Mask = None,
     keep_clouds: Annotated[bool, flag("--keep-clouds", "Do not apply the product's cloud mask.")] = False,
     scale: Annotated[str | None, option("Physical value = stored value x scale + offset.", "X")] = None,
     offset: Annotated[str | None, option("Like the scale, one number or one for each band.", "X")] = None,
@@ -131,6 +132,13 @@ def threshold_options(
     )
 
 
+def by_class_options(
+    p_values: Annotated[bool, flag("--p-values", "Also write each class's p-values.")] = False,
+    probabilities: Annotated[bool, flag("--probabilities", "Also write each class's probability.")] = False,
+) -> Keywords:
+    return {"p_values": p_values, "probabilities": probabilities}
+
+
 def colour_options(
     colours: Annotated[list[str] | None, option("Such as water=navy,forest=#1b7837.", "CLASS=COLOUR")] = None,
 ) -> Keywords:
@@ -154,7 +162,7 @@ Colouring = Annotated[Keywords, colour_options]
 Writing = Annotated[Keywords, output_options]
 
 MoreLabels = Annotated[list[str] | None, option("Further labels; may be repeated.", "FILE")]
-PValues = Annotated[bool, flag("--p-values", "Also write each class's p-values.")]
+ByClass = Annotated[Keywords, by_class_options]
 Classes = Annotated[bool, flag("--classes", "Also write a one-band raster of the classes kept.")]
 Scheduler = Annotated[str | None, option("Work on the cluster of this Dask scheduler.", "ADDRESS")]
 ModelFile = Annotated[Path | None, option("The map's model, if it has moved.", "FILE", "--model")]

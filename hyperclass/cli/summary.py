@@ -7,6 +7,7 @@ from typing import Any
 
 import xarray as xr
 
+from ..assessment.expectation import ExpectedAccuracy
 from ..core.errors import listing, printable
 from ..core.provenance import Provenance
 from ..core.results import MapInfo
@@ -27,17 +28,18 @@ def of_map(outcome: Outcome, model: Model | None = None) -> str:
     def share(pixels: int) -> str:
         return f"{pixels / max(written.pixels, 1):.1%}"
 
-    lines = {
-        "Classes": "\n".join(
-            f"{share(written.class_pixels[code]):>6}  {name}" for code, name in info.legend.items()
-        )
-    }
+    lines = {"Accuracy": _wrapped(str(outcome.expected))} if outcome.expected else {}
+    lines["Classes"] = "\n".join(
+        f"{share(written.class_pixels[code]):>6}  {name}" for code, name in info.legend.items()
+    )
     lines["Rejected"] = (
         f"{share(written.ambiguous):>6}  ambiguous (two classes fit)\n"
         f"{share(written.unknown):>6}  unknown (no class fits)"
     )
     lines["Pixels"] = f"{written.pixels:,} with data"
     lines["Thresholds"] = _thresholds(info)
+    if outcome.expected:
+        lines["Thresholds"] += f"\n{_wrapped(outcome.expected.promise)}"
     if outcome.filled is not None:
         lines["Filled"] = f"about {outcome.filled:.0%} of the stack's values, along time"
     lines |= _accuracy(model) if model else {}
@@ -70,6 +72,7 @@ def of_change(written: Written) -> str:
 
 def of_model(model: Model, path: Path) -> str:
     lines = {
+        **_expected(model),
         "Classes": _wrapped(listing(model.legend.values(), 30)),
         **_accuracy(model),
         **_understood(model.report.understood),
@@ -87,6 +90,7 @@ def facts(thing: Model | xr.Dataset | xr.DataArray) -> str:
 def _model_facts(model: Model) -> str:
     lines = {
         "Model": model.id,
+        **_expected(model),
         "Bands": _wrapped(f"{len(model.bands)}: {listing(model.bands, 12)}"),
         "Units": model.units or "not stated",
         "Settings": _wrapped(", ".join(f"{name}={value}" for name, value in model.settings.items())),
@@ -120,7 +124,14 @@ def _accuracy(model: Model) -> dict[str, str]:
     figures = (
         f"{report.accuracy:.1%} held-out accuracy, {report.mean_class_accuracy:.1%} as a mean over classes"
     )
-    return {"Accuracy": f"{figures}\n{_wrapped(report.split)}"}
+    return {"Of the labels": f"{figures}\n{_wrapped(report.split)}"} if model.basis != "adapted" else {}
+
+
+def _expected(model: Model) -> dict[str, str]:
+    """Of a map of the model's own scene."""
+    if not model.survey or not model.appearance:
+        return {}
+    return {"Accuracy": _wrapped(ExpectedAccuracy.of(model.survey.outlook).headline)}
 
 
 def _understood(facts: Mapping[str, str]) -> dict[str, str]:
@@ -144,7 +155,7 @@ def _verdict(outcome: Outcome) -> list[str]:
         ]
     unknown = written.unknown / written.pixels
     expected = 1 - info.curve.at(0, info.thresholds.min_credibility)[0]
-    if unknown < expected + UNLIKE:
+    if unknown < expected + UNLIKE or (info.outlook and info.outlook.unlike):  # which was said first
         return []
     return [
         f"This scene is broadly unlike the training data: {unknown:.0%} of it fits no class, where about "

@@ -55,6 +55,12 @@ class Calibration:
             look_up_rounded(row, self._rounded[self._pool(label)], p[label])
         return p
 
+    def rounded_p_value(self, score: float) -> float:
+        """The same for one score, among those of all classes."""
+        p = np.empty(1, np.float32)
+        look_up_rounded(np.float32([score]), self._rounded[0], p)
+        return float(p[0])
+
     def judge(self, distances: np.ndarray, codes: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """Float32 rows of class code, confidence and credibility, from the rounded p-values."""
         out = np.empty((3, distances.shape[1]), np.float32) if out is None else out

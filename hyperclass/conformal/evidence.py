@@ -7,6 +7,7 @@ import numpy as np
 from ..classifier.folds import cut_lone_groups, fold_weights, keep_apart, split
 from ..classifier.learner import Learner
 from ..classifier.srng import Settings
+from ..classifier.strangeness import class_spreads
 from ..classifier.trials import trials_of
 from .scores import two_nearest
 
@@ -32,6 +33,9 @@ class Evidence(NamedTuple):
         evidence = cls(distances, labels, groups, weights, np.arange(len(labels))).take(weights > 0)
         floor = np.float32(RESOLUTION) * two_nearest(evidence.distances)[2]
         return evidence._replace(distances=np.maximum(evidence.distances, floor))
+
+    def size(self) -> str:
+        return f"{len(self.labels):,} samples in {len(np.unique(self.groups)):,} groups"
 
     def take(self, chosen: np.ndarray) -> "Evidence":
         return Evidence(*(np.ascontiguousarray(column[..., chosen]) for column in self))
@@ -86,6 +90,8 @@ def cross_validate(
         if taught and folds:
             first = Evidence.of(trial.distances, labels, groups, weights)
             final, trial = trials.teach(final, trial, places, (first.cap(), first.nearest(NEAR_QUANTILE)))
+            held = Evidence.of(trial.distances, labels, groups, weights)
+            final, trial = trials.gauge(final, trial, class_spreads(held.distances, held.labels), held.cap())
     distances = trial.distances
     if around:
         judges = zip(trial.classifiers, folds, strict=True)

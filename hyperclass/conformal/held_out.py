@@ -53,10 +53,7 @@ class HeldOut:
 
     def default_thresholds(self, nearest: np.ndarray, stranger: float) -> Thresholds:
         """From each sample's nearest distance, and the credibility of a pixel unlike all of them."""
-        # If one of twenty polygons has haze in it, 5% of the samples are as strange as cloud. So more than
-        # the usual share is rejected when more than that lie far out.
-        outliers = self.share(nearest > OUTLYING * self.quantiles(nearest, CAP_QUANTILE))
-        credible = float(self.quantiles(self.credibility, max(UNKNOWN_SHARE, outliers + 1e-9)))
+        credible = float(self.quantiles(self.credibility, unknown_share(nearest, self.weights)))
         return Thresholds(self._break_even_confidence(), max(credible, stranger + 1 / STEPS))
 
     def curve(self, thresholds: Thresholds) -> ErrorCurve:
@@ -101,6 +98,16 @@ class HeldOut:
         crossings = (bootstrap(len(kept)) @ (kept - 2 * wrong)).argmax(axis=1)
         shares = kept.sum(axis=0)
         return float(levels[np.abs(shares - shares[crossings].mean() - 1e-9).argmin()])
+
+
+def unknown_share(nearest: np.ndarray, weights: np.ndarray) -> float:
+    """Of held-out samples, from each one's nearest distance.
+
+    If one of twenty polygons has haze in it, 5% of the samples are as strange as cloud. So more than the
+    usual share is rejected when more than that lie far out.
+    """
+    usual = np.quantile(nearest.astype(float), CAP_QUANTILE, weights=weights, method="inverted_cdf")
+    return max(UNKNOWN_SHARE, float(np.average(nearest > OUTLYING * usual, weights=weights)) + 1e-9)
 
 
 def bootstrap(groups: int) -> np.ndarray:

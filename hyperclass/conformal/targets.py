@@ -1,6 +1,6 @@
 """Thresholds that meet a target for error, precision or recall, with about 90% certainty."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import ceil, floor
 
 import numpy as np
@@ -12,20 +12,25 @@ CERTAINTY = 0.9
 
 
 def min_confidences(
-    held: HeldOut,
+    witnesses: Sequence[HeldOut],
     legend: Mapping[int, str],
-    credible: np.ndarray,
+    min_credibility: float,
     max_error: float | None,
     min_precision: Mapping[int, float],
     min_recall: Mapping[int, float],
 ) -> dict[int, float]:
-    """The confidence that pixels mapped as each class need. Classes without a target are left out."""
-    chosen = _for_precision(held, legend, credible, min_precision)
+    """The confidence that pixels mapped as each class need. Classes without a target are left out.
+
+    The first witness speaks for the map. It knows less of single classes, so their targets must satisfy all.
+    """
+    held, chosen = witnesses[0], _for_precision(witnesses, legend, min_credibility, min_precision)
     if max_error is not None:
         floors = np.array([chosen.get(code, 0) for code in held.mapped.tolist()])
-        level = _for_error(held, credible & (held.confidence >= floors), max_error)
+        eligible = (held.credibility >= min_credibility) & (held.confidence >= floors)
+        level = _for_error(held, eligible, max_error)
         chosen = {code: max(level, chosen.get(code, 0)) for code in legend}
-    for code, (strictest, levels, recalls) in _for_recall(held, legend, credible, min_recall).items():
+    supported = _for_recall(witnesses, legend, min_credibility, min_recall)
+    for code, (strictest, levels, recalls) in supported.items():
         if chosen.setdefault(code, strictest) > strictest:
             best = np.append(recalls, 0)[np.searchsorted(levels, chosen[code])]
             raise InputError(
@@ -36,7 +41,8 @@ def min_confidences(
 
 
 def _for_error(held: HeldOut, eligible: np.ndarray, target: float) -> float:
-    levels, errors = _error_bounds(held, eligible)
+    levels = held.levels(eligible)
+    errors = _error_bounds(held, eligible, levels)
     if errors.min() > target:
         raise InputError(
             f"These labels cannot support max_error={target:g}: the best that they can is "
@@ -46,11 +52,18 @@ def _for_error(held: HeldOut, eligible: np.ndarray, target: float) -> float:
 
 
 def _for_precision(
-    held: HeldOut, legend: Mapping[int, str], credible: np.ndarray, targets: Mapping[int, float]
+    witnesses: Sequence[HeldOut],
+    legend: Mapping[int, str],
+    min_credibility: float,
+    targets: Mapping[int, float],
 ) -> dict[int, float]:
     chosen, short = {}, {}
     for code, target in targets.items():
-        levels, errors = _error_bounds(held, credible & (held.mapped == code))
+        eligible = [
+            (held, (held.credibility >= min_credibility) & (held.mapped == code)) for held in witnesses
+        ]
+        levels = witnesses[0].levels(eligible[0][1])
+        errors = np.max([_error_bounds(held, among, levels) for held, among in eligible], axis=0)
         chosen[code] = float(levels[np.argmax(1 - errors >= target)])
         if 1 - errors.min() < target:
             short[legend[code]] = 1 - errors.min()
@@ -59,16 +72,16 @@ def _for_precision(
 
 
 def _for_recall(
-    held: HeldOut, legend: Mapping[int, str], credible: np.ndarray, targets: Mapping[int, float]
+    witnesses: Sequence[HeldOut],
+    legend: Mapping[int, str],
+    min_credibility: float,
+    targets: Mapping[int, float],
 ) -> dict[int, tuple[float, np.ndarray, np.ndarray]]:
     """For each class the strictest level that will do, and the recall that each level supports."""
     chosen, short = {}, {}
     for code, target in targets.items():
-        own = held.true == code
-        levels = held.levels(own)
-        found = held.kept(own, levels, credible & ~held.wrong)
-        total = np.broadcast_to(held.kept(own, levels[:1], own), found.shape)
-        recalls = 1 - _upper_bounds(total - found, total)
+        levels = witnesses[0].levels(witnesses[0].true == code)
+        recalls = np.min([_recall_bounds(held, code, min_credibility, levels) for held in witnesses], axis=0)
         if recalls.max() < target:
             short[legend[code]] = recalls.max()
         else:
@@ -96,10 +109,15 @@ def _down(value: float) -> str:
     return f"{floor(value * 1000) / 1000:g}"
 
 
-def _error_bounds(held: HeldOut, eligible: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    levels = held.levels(eligible)
-    wrong, kept = (held.kept(eligible, levels, counted) for counted in (held.wrong, eligible))
-    return levels, _upper_bounds(wrong, kept)
+def _error_bounds(held: HeldOut, eligible: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    return _upper_bounds(*(held.kept(eligible, levels, counted) for counted in (held.wrong, eligible)))
+
+
+def _recall_bounds(held: HeldOut, code: int, min_credibility: float, levels: np.ndarray) -> np.ndarray:
+    own = held.true == code
+    found = held.kept(own, levels, (held.credibility >= min_credibility) & ~held.wrong)
+    total = np.broadcast_to(held.kept(own, levels[:1], own), found.shape)
+    return 1 - _upper_bounds(total - found, total)
 
 
 def _upper_bounds(failed: np.ndarray, total: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The user's thresholds or targets to the thresholds in force."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -19,7 +19,7 @@ Target = float | Mapping[Any, float] | None  # one for all classes, or by class 
 def choose_thresholds(
     legend: dict[int, str],
     defaults: Thresholds,
-    held_out: HeldOut | None,
+    witnesses: Sequence[HeldOut] = (),
     *,
     min_confidence: Target = None,
     min_credibility: float | None = None,
@@ -27,7 +27,7 @@ def choose_thresholds(
     min_precision: Target = None,
     min_recall: Target = None,
 ) -> Thresholds:
-    """What is not given stays as in `defaults`. Only the three targets need `held_out`."""
+    """What is not given stays as in `defaults`. Only the three targets need `witnesses`."""
     credibility = (
         defaults.min_credibility if min_credibility is None else _share("min_credibility", min_credibility)
     )
@@ -35,16 +35,15 @@ def choose_thresholds(
     if any(target is not None for target in (max_error, min_precision, min_recall)):
         if chosen:
             raise InputError("A target chooses min_confidence. Give one or the other.")
-        assert held_out is not None
         precision = _by_class("min_precision", min_precision, legend)
         if isinstance(max_error, Mapping):  # a class's error is what its precision lacks
             for code, error in _by_class("max_error", max_error, legend).items():
                 precision[code] = max(1 - error, precision.get(code, 0))
             max_error = None
         chosen = min_confidences(
-            held_out,
+            witnesses,
             legend,
-            held_out.credibility >= credibility,
+            credibility,
             None if max_error is None else _share("max_error", max_error),
             precision,
             _by_class("min_recall", min_recall, legend),

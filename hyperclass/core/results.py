@@ -13,10 +13,11 @@ import xarray as xr
 
 from .addresses import is_url, relative_path, without_secrets
 from .errors import InputError
+from .outlook import Outlook
 from .provenance import ATTRIBUTE, PATH_OPTIONS, Provenance
 
 LAYERS = ("class", "confidence", "credibility", "rejected")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STEPS = 4096  # confidence and credibility are multiples of 1 / STEPS, which compresses well
 
 
@@ -42,7 +43,7 @@ class Thresholds:
 
 @dataclass(frozen=True)
 class ErrorCurve:
-    """Of the held-out pixels, the share kept and the share kept but wrong, as [confidence][credibility]."""
+    """The share of pixels kept, and the share kept but wrong, as [confidence][credibility]."""
 
     min_confidence: list[float]
     min_credibility: list[float]
@@ -75,6 +76,7 @@ class MapInfo:
     rgb: list[str] | None = None  # the bands to show it with, where the user chose them
     model: str | None = None
     model_id: str = ""  # tells whether the file at `model` is still the one that made this map
+    outlook: Outlook | None = None  # a model or map of format 1 has none
 
     @classmethod
     def of(cls, result: xr.Dataset) -> Self:
@@ -97,6 +99,7 @@ class MapInfo:
             colours=_by_code(facts.pop("colours")),
             thresholds=Thresholds(**thresholds),
             curve=ErrorCurve(**facts.pop("curve")),
+            outlook=(outlook := facts.pop("outlook", None)) and Outlook(**outlook),
             **facts,
         )
 

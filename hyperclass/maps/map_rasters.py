@@ -19,7 +19,7 @@ from ..geo.grid import Grid
 from .block_stream import stream
 from .geotiff import Tile, creating, encode
 from .geotiff_header import Header
-from .side_files import PART_TAG
+from .side_files import BY_CLASS, PART_TAG
 
 Counts = Counter[int | str]  # kept pixels by class code, and "pixels", "ambiguous", "unknown" and "unlisted"
 MOST_OVERVIEWED = 20  # bands. Unfinished overviews wait in memory
@@ -39,9 +39,9 @@ def class_header(grid: Grid, info: MapInfo) -> Header:
     return Header(grid, ["class"], "int32", np.iinfo("int32").min, tags)
 
 
-def p_value_header(grid: Grid, info: MapInfo, labels: np.ndarray) -> Header:
+def by_class_header(grid: Grid, info: MapInfo, name: str, labels: np.ndarray) -> Header:
     codes = np.atleast_1d(labels).astype(int).tolist()
-    tags = {PART_TAG: "p-values", "labels": " ".join(map(str, codes))}
+    tags = {PART_TAG: BY_CLASS[name], "labels": " ".join(map(str, codes))}
     return Header(
         grid,
         [info.legend.get(code, str(code)) for code in codes],
@@ -52,7 +52,7 @@ def p_value_header(grid: Grid, info: MapInfo, labels: np.ndarray) -> Header:
 
 def write_rasters(result: xr.Dataset, info: MapInfo, headers: Mapping[Path, Header], cog: bool) -> Counts:
     parts = [(header.tags.get(PART_TAG, "map"), header.dtype, header.nodata) for header in headers.values()]
-    names = [*LAYERS, *("p_value" for part, *_ in parts if part == "p-values")]
+    names = [*LAYERS, *(name for part, *_ in parts for name in BY_CLASS if BY_CLASS[name] == part)]
     counts, side = Counts(), min(TILE, square_side(max((len(h.names) for h in headers.values()), default=1)))
     with ExitStack() as stack:
         writers = [
@@ -86,7 +86,7 @@ def _encode_block(
     *blocks: np.ndarray,
 ) -> tuple[list[list[Tile]], Counts]:
     layers = [np.asarray(block, "float32") for block in blocks]
-    classes, _, credibility, rejected = layers[:4]
+    (classes, _, credibility, rejected), by_class = layers[:4], iter(layers[4:])
     has_data = ~np.isnan(classes)
     kept, refused = has_data & (rejected == 0), has_data & (rejected == 1)
     counts = Counts({code: _count(kept & (classes == code)) for code in codes})
@@ -99,7 +99,7 @@ def _encode_block(
         if part == "classes":
             shown = kept & np.isin(classes, codes) if counts["unlisted"] else kept
             return [np.where(shown, classes, np.float32(nodata)).astype(dtype)]
-        return layers[4].reshape(-1, *classes.shape) if part == "p-values" else layers[:4]
+        return layers[:4] if part == "map" else next(by_class).reshape(-1, *classes.shape)
 
     return [encode(bands(*part), row, col, side) for part in parts], counts
 

@@ -17,10 +17,11 @@ from ..core.limits import square_side
 from ..core.provenance import ATTRIBUTE, Provenance
 from ..core.results import LAYERS, MapInfo
 from ..geo.datasets import grid_of
+from ..geo.grid import Grid
 from ..geo.xarrays import is_store, open_xarray
 from ..scenes.scene import open_scene
 from ..scenes.stac import is_stac
-from .side_files import PART_TAG, Layout
+from .side_files import BY_CLASS, PART_TAG, Layout
 from .stored_bands import CHUNK, StoredBand, opened_map, stored_info
 from .transitions import CHANGE_LAYERS, CHANGE_TAG, as_change, is_change
 
@@ -28,8 +29,8 @@ from .transitions import CHANGE_LAYERS, CHANGE_TAG, as_change, is_change
 def open_map(source: PathLike | xr.Dataset) -> xr.Dataset:
     """Open a map that `write` made, lazily, as the Dataset that `classify` gave. A Dataset passes through.
 
-    It has `p_value` if that was written beside the map. A result saved with `to_zarr` or `to_netcdf`
-    opens too, and so does a written `change`, with its three layers.
+    It has `p_value` and `probability` if they were written beside the map. A result saved with `to_zarr` or
+    `to_netcdf` opens too, and so does a written `change`, with its three layers.
 
     Returns a Dataset of four float32 layers (y, x).
 
@@ -52,14 +53,19 @@ def open_map(source: PathLike | xr.Dataset) -> xr.Dataset:
                 f"{source} is not a hyperclass map. Give the four-band GeoTIFF that classifying wrote."
             )
         info, grid = stored_info(file), grid_of(file)
-    beside = Layout(path).p_values
-    codes = [int(code) for code in part_tags(beside, "p-values").get("labels", "").split()]
+    beside = Layout(path).by_class
+    labels = {
+        name: part_tags(beside[name], part).get("labels", "").split() for name, part in BY_CLASS.items()
+    }
     layers = {name: StoredBand(path, number, grid, info) for number, name in enumerate(LAYERS, 1)}
-    side = square_side(len(LAYERS) + len(codes))
+    side = square_side(len(LAYERS) + sum(map(len, labels.values())))
     result = xr.Dataset({name: (("y", "x"), band.lazy(side)) for name, band in layers.items()}, grid.coords())
-    if codes:
-        p_values = StoredBand(beside, 0, grid, None, len(codes)).lazy(side)
-        result = result.assign(p_value=(("label", "y", "x"), p_values)).assign_coords(label=codes)
+    for name, codes in labels.items():
+        if codes:
+            values = StoredBand(beside[name], 0, grid, None, len(codes)).lazy(side)
+            result = result.assign({name: (("label", "y", "x"), values)}).assign_coords(
+                label=[*map(int, codes)]
+            )
     readers: dict[str, object] = {result[name].data.name: band for name, band in layers.items()}
     return Provenance(readers=readers, map=path).attach(result, info.moved(path.parent, Path()).to_json())
 
@@ -80,6 +86,17 @@ def checked_result(source: PathLike | xr.Dataset) -> xr.Dataset:
                 "and x, and no other dimension."
             )
     return result
+
+
+def as_scene(result: xr.Dataset) -> xr.DataArray:
+    """The four layers as bands. Where they are still a saved map's own, they are read from its file."""
+    source = Provenance.of(result)
+    if all(getattr(result[name].data, "name", "") in source.readers for name in LAYERS):
+        saved = open_scene(source.map)
+        if Grid.of(saved) == Grid.of(result):
+            return saved
+    layers = result[list(LAYERS)].drop_attrs(deep=False).to_dataarray("band")
+    return open_scene(layers.transpose("band", "y", "x"), nodata=np.nan)
 
 
 def read_layers(result: xr.Dataset, rows: slice, cols: slice) -> np.ndarray:

@@ -17,7 +17,7 @@ from ..core.seals import is_intact
 from ..geo.grid import Grid
 from . import styles
 from .change_writer import write_change
-from .map_rasters import class_header, map_header, p_value_header, write_rasters
+from .map_rasters import by_class_header, class_header, map_header, write_rasters
 from .map_reader import checked_result, is_cog, is_map, open_map, part_tags
 from .ownership import check_layout, is_ours, is_readable, owns
 from .side_files import Layout, caches_of, style_of
@@ -50,7 +50,7 @@ def write(
     """Write a result as one GeoTIFF of class, confidence, credibility and rejected, styled for QGIS.
 
     A lazy result is computed once, chunk by chunk, by whichever Dask scheduler is active. Beside `map.tif` go
-    `map.qml`, `map.qlr` and, if the result has `p_value`, `map.p-values.tif`. They all take the place of
+    `map.qml`, `map.qlr` and any p-values or probabilities that the result has. They all take the place of
     earlier files together, once they are whole.
 
     A `change` is written as a map of transitions with its style, and a from-to table in `map.csv`.
@@ -98,8 +98,9 @@ def write(
             is_ours(layout.classes) and not any(same_file(layout.classes, i) for i in inputs)
         ):
             headers[layout.classes] = class_header(grid, info)
-        if "p_value" in result:
-            headers[layout.p_values] = p_value_header(grid, info, result["label"].values)
+        for name, file in layout.by_class.items():
+            if name in result:
+                headers[file] = by_class_header(grid, info, name, result["label"].values)
         others = [layout.layers, layout.style, layout.rejections, *[layout.classes_style] * classes]
         others += [shown.target(layout, composite)] if shown else []
         check_layout(layout, [*list(headers)[1:], *others], inputs, overwrite)
@@ -134,7 +135,8 @@ def is_written(
 ) -> bool:
     """Whether `write` has already made this map of a scene on disk that has not changed since."""
     layout, (_, info) = Layout(path), _prepared(result, colours, rgb)
-    needed = {layout.classes: classes, layout.p_values: "p_value" in result, layout.rgb: composite}
+    needed = {layout.classes: classes, layout.rgb: composite}
+    needed |= {file: name in result for name, file in layout.by_class.items()}
     files = [layout.layers, layout.style, *(file for file, wanted in needed.items() if wanted)]
     if not info.scene or not is_map(path) or not all(map(Path.exists, files)):
         return False
@@ -192,14 +194,14 @@ def _prepared(
 
 def _stale(layout: Layout, info: MapInfo, renewed: list[Path], inputs: list[str]) -> list[Path]:
     """What an earlier map of this name left that would not fit the new one."""
-    earlier = [layout.rgb_link, layout.rgb, layout.p_values]
+    earlier = [layout.rgb_link, layout.rgb, *layout.by_class.values()]
     if layout.map.exists():
         # A report may have been written for the new map before the map itself.
         ahead = layout.report.exists() and info.signature.encode() in first_bytes(layout.report)
         earlier += [layout.picture] + [layout.report] * (not ahead or owns(layout, layout.picture))
     unused = [path for path in earlier if path not in renewed and not any(same_file(path, i) for i in inputs)]
     stale = [path for path in unused if owns(layout, path)]
-    for path in (layout.classes, layout.p_values):
+    for path in (layout.classes, *layout.by_class.values()):
         if path not in renewed + stale and part_tags(path, path.suffixes[-2][1:]):
             warn(f"{path} is in use or has been changed, so it stays as it was and does not show this map.")
     rasters = [path for path in stale + renewed if path.suffix.lower() in (".tif", ".tiff", ".vrt")]

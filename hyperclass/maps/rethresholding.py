@@ -43,7 +43,7 @@ def rethreshold(
     thresholds = choose_thresholds(
         info.legend,
         info.thresholds,
-        model_of(result, model).held_out if targeted else None,
+        model_of(result, model).witnesses if targeted else (),
         min_confidence=min_confidence,
         min_credibility=min_credibility,
         max_error=max_error,

@@ -7,6 +7,7 @@ from ..core.errors import InputError
 from ..core.files import PathLike
 
 PART_TAG = "hyperclass_part"  # says which of the rasters beside a map this is
+BY_CLASS = {"p_value": "p-values", "probability": "probabilities"}  # a result's variables, and their parts
 
 
 class Layout:
@@ -20,6 +21,7 @@ class Layout:
         self.classes = path.with_suffix(".classes.tif")
         self.classes_style = style_of(self.classes)
         self.p_values = path.with_suffix(".p-values.tif")
+        self.probabilities = path.with_suffix(".probabilities.tif")
         self.model = path.with_suffix(".model")
         self.picture = path.with_suffix(".png")
         self.report = path.with_suffix(".html")
@@ -32,6 +34,11 @@ class Layout:
                 f"A map is a GeoTIFF, but {path} is not named as one. Give a file ending in .tif."
             )
         return cls(path)
+
+    @property
+    def by_class(self) -> dict[str, Path]:
+        """The rasters with a band for each class, by the variable that they hold."""
+        return dict(zip(BY_CLASS, (self.p_values, self.probabilities), strict=True))
 
     @property
     def paths(self) -> list[Path]:

@@ -1,6 +1,6 @@
 """A model is a trained classifier and its calibration, which can be done anew at any time."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 
 from ..conformal.calibration import Calibration
-from ..conformal.evidence import Evidence
 from ..conformal.held_out import HeldOut
+from ..conformal.survey import Survey
 from ..core.errors import InputError
 from ..core.files import PathLike, check_output
 from ..core.results import ErrorCurve, Thresholds
 from . import schema
 from .model_file import fingerprint, is_model_file, reading_model_file, write_model_file
 from .report import Report
-from .report_figures import report_on
 from .trained import Trained
 
 
@@ -28,6 +27,7 @@ class Model(Trained):
     held_out: HeldOut
     thresholds: Thresholds  # the defaults
     report: Report
+    survey: Survey | None  # a model of format 1 has none
     id: str = ""  # the same for two models only if they make the same maps
     path: Path | None = None  # once it is saved or loaded
 
@@ -36,8 +36,20 @@ class Model(Trained):
 
     @cached_property
     def curve(self) -> ErrorCurve:
-        """The held-out samples' error against the share kept, for a grid of thresholds."""
-        return self.held_out.curve(self.thresholds)
+        """The error against the share kept, for a grid of thresholds."""
+        return self.witnesses[0].curve(self.thresholds)
+
+    @property
+    def basis(self) -> str:
+        """What thresholds, targets and sets rest on: "scene", "adapted", "points", "sample" or "labels"."""
+        return self.survey.outlook.basis if self.survey else "labels"
+
+    @property
+    def witnesses(self) -> list[HeldOut]:
+        """The pixels by which targets are met. The first stand for the map."""
+        if not self.survey or self.basis in ("sample", "labels"):
+            return [self.held_out]
+        return [self.survey.pixels, *[self.held_out] * (self.basis != "adapted")]
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> Path:
         """Write the model as one file of arrays and JSON. It replaces an earlier model, and with
@@ -55,7 +67,7 @@ class Model(Trained):
         return self.path
 
     def _encoded(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        return schema.encode(self, self.calibration, self.held_out, self.thresholds, self.report)
+        return schema.encode(self, self.calibration, self.held_out, self.thresholds, self.report, self.survey)
 
     def __repr__(self) -> str:
         return (
@@ -78,20 +90,7 @@ def load_model(source: PathLike | Model) -> Model:
         return Model(**schema.decode(facts, arrays), path=path.absolute())
 
 
-def calibrate(trained: Trained, evidence: Evidence, split: str) -> Model:
-    """A new model from samples that the classifier has not seen. `split` tells the user which they were."""
-    if not len(evidence.labels):
-        raise InputError(
-            "No label can be held out to calibrate on. Label at least two separate places of each class; "
-            "points suggested by `sample` do not count."
-        )
-    calibration = Calibration.of(evidence, trained.cap, trained.settings["per_class"])
-    calibration.check_classes(list(trained.legend.values()))
-    held_out, thresholds = HeldOut.judged(evidence, calibration, trained.codes)
-    return Model(
-        **{part.name: getattr(trained, part.name) for part in fields(Trained)},
-        calibration=calibration,
-        held_out=held_out,
-        thresholds=thresholds,
-        report=report_on(trained, evidence, calibration, held_out, thresholds, split),
-    )
+def survey_in(model: Model, purpose: str) -> Survey:
+    if not model.survey:
+        raise InputError(f"This model is from an earlier version, and too old {purpose}. Train it again.")
+    return model.survey

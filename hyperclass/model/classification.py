@@ -3,6 +3,7 @@
 import uuid
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 import xarray as xr
 
 from ..classifier.context import halo
+from ..classifier.probabilities import probabilities
 from ..classifier.recogniser import Recogniser
 from ..conformal.calibration import Calibration
 from ..conformal.thresholds import Target, choose_thresholds, rejection
@@ -21,8 +23,8 @@ from ..core.provenance import Provenance
 from ..core.results import LAYERS, MapInfo, Thresholds
 from ..geo.grid import Grid
 from ..scenes.scene import encoded, is_foreign, open_scene, provenance_of
-from .calibrated import Model, load_model
-from .scene_match import ScaleCheck, recogniser_for
+from .calibrated import Model, load_model, survey_in
+from .scene_match import ScaleCheck, notice_if_unlike, recogniser_for
 
 
 def classify(
@@ -35,6 +37,7 @@ def classify(
     min_precision: Target = None,
     min_recall: Target = None,
     p_values: bool = False,
+    probabilities: bool = False,
 ) -> xr.Dataset:
     """Map a scene: a lazy Dataset of float32 `class`, `confidence`, `credibility` and `rejected`.
 
@@ -44,9 +47,9 @@ def classify(
     ----------
     min_confidence, min_credibility
         A pixel under the first is rejected as ambiguous, and one under the second as unknown.
-        The defaults come from the model's held-out samples.
+        The defaults are the model's.
     max_error
-        Keep the most pixels with at most this share of them wrong, with about 90% certainty.
+        Keep the most pixels with at most this share of them wrong, about nine times in ten.
     min_precision
         The same for the pixels mapped as each class. Like the other targets and `min_confidence`,
         it is one number for all classes, or `{class: number}` by name or code.
@@ -54,6 +57,8 @@ def classify(
         Reject the most while this share of each class's true pixels is still mapped as it and kept.
     p_values
         Add `p_value` (label, y, x), with the class codes as `label`.
+    probabilities
+        Add `probability` (label, y, x): the chance of each class, given that the pixel is of one of them.
 
     Returns
     -------
@@ -69,32 +74,43 @@ def classify(
     thresholds = choose_thresholds(
         model.legend,
         model.thresholds,
-        model.held_out,
+        model.witnesses,
         min_confidence=min_confidence,
         min_credibility=min_credibility,
         max_error=max_error,
         min_precision=min_precision,
         min_recall=min_recall,
     )
+    sharpness = survey_in(model, "to give probabilities").sharpness if probabilities else None
     check = ScaleCheck(scene, indices, model.value_range) if recogniser.transforms.keeps_scale else None
     if check and not is_foreign(scene):
         check.run()
         check = None
+    unlike = not is_foreign(scene) and notice_if_unlike(scene, model, recogniser, indices)
 
-    if not (p_values or model.calibration.per_class or model.context > 1):
+    by_class = [name for name, wanted in (("p_value", p_values), ("probability", probabilities)) if wanted]
+    if not (by_class or model.calibration.per_class or model.context > 1 or recogniser.handicaps is not None):
         recogniser = replace(recogniser, trained=replace(recogniser.classifier, two_only=True))
-    stored = encoded(scene, indices, halo(model.context), len(LAYERS) + p_values * len(model.codes))
+    stored = encoded(scene, indices, halo(model.context), len(LAYERS) + len(by_class) * len(model.codes))
     task = _Task(
-        recogniser, model.calibration, model.codes, thresholds, stored.coding, stored.collar, p_values, check
+        recogniser,
+        model.calibration,
+        model.codes,
+        thresholds,
+        stored.coding,
+        stored.collar,
+        p_values,
+        sharpness,
+        check,
     )
     stack = _blocks(task, stored.values, stored.cores)
 
     layers: dict[str, Any] = {name: (("y", "x"), _part(stack, index)) for index, name in enumerate(LAYERS)}
     coords = Grid.of(scene).coords()
-    if p_values:
-        layers["p_value"] = ("label", "y", "x"), stack[len(LAYERS) :]
+    for name, first in zip(by_class, count(len(LAYERS), len(model.codes)), strict=False):
+        layers[name] = ("label", "y", "x"), stack[first : first + len(model.codes)]
         coords["label"] = model.codes
-    return _tagged(xr.Dataset(layers, coords), scene, model, thresholds)
+    return _tagged(xr.Dataset(layers, coords), scene, model, thresholds, unlike)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,11 +124,12 @@ class _Task:
     coding: Coding
     collar: float | None
     p_values: bool
+    sharpness: float | None  # of the probabilities, if they are wanted
     check: ScaleCheck | None
 
     @property
     def layers(self) -> int:
-        return len(LAYERS) + self.p_values * len(self.codes)
+        return len(LAYERS) + (self.p_values + bool(self.sharpness)) * len(self.codes)
 
     def __call__(self, block: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         """`rows` and `cols` are the block's own, without its halo, counted from the scene's corner."""
@@ -125,7 +142,9 @@ class _Task:
             part = out[:, strip.start * width : strip.stop * width]
             part[3] = rejection(self.thresholds, *self.calibration.judge(distances, self.codes, part[:3]))
             if self.p_values:
-                part[4:] = self.calibration.rounded_p_values(distances)
+                part[4 : 4 + len(self.codes)] = self.calibration.rounded_p_values(distances)
+            if self.sharpness:
+                part[-len(self.codes) :] = probabilities(distances, self.sharpness)
         top, left = (min(int(own[0]), halo(self.recogniser.context)) for own in (rows, cols))
         return out.reshape(-1, height, width)[:, top : top + len(rows), left : left + len(cols)]
 
@@ -157,7 +176,9 @@ def _layer(blocks: list[np.ndarray], index: int) -> np.ndarray:
     return blocks[0][index]
 
 
-def _tagged(result: xr.Dataset, scene: xr.DataArray, model: Model, thresholds: Thresholds) -> xr.Dataset:
+def _tagged(
+    result: xr.Dataset, scene: xr.DataArray, model: Model, thresholds: Thresholds, unlike: bool
+) -> xr.Dataset:
     source = provenance_of(scene)
     info = MapInfo(
         legend=model.legend,
@@ -168,6 +189,7 @@ def _tagged(result: xr.Dataset, scene: xr.DataArray, model: Model, thresholds: T
         scene_options=source.options,
         model=str(model.path) if model.path else None,
         model_id=model.id,
+        outlook=model.survey and replace(model.survey.outlook, unlike=unlike),
     )
     files = [*source.files, *paths_among(model.path), *model.inputs]
     kept = scene.copy(deep=False) if source.paths else None

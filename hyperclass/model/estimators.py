@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..classifier.learner import Learner
 from ..classifier.metrics import metric_named
+from ..classifier.probabilities import fit_sharpness, probabilities
 from ..classifier.prototypes import as_image
 from ..classifier.recogniser import Recogniser
 from ..classifier.season_trial import FEW_DATES, for_season, season_if_better
@@ -108,6 +109,16 @@ class SRNG(ClassifierMixin, BaseEstimator):
         nearest = self._from_distances(X, lambda distances: two_nearest(distances)[0].astype(np.intp), True)
         return self.classes_[nearest]
 
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Each class's probability, calibrated on held-out groups if `fit` had any.
+
+        Returns (samples, classes), in the order of `classes_`. Each row sums to 1.
+
+        >>> hc.SRNG().fit(X, y).predict_proba([[8, 1]]).round().tolist()
+        [[0.0, 1.0]]
+        """
+        return self._from_distances(X, lambda d: probabilities(d.astype(float), self.sharpness_).T)
+
     def distances(self, X: ArrayLike) -> np.ndarray:
         """The squared distance to each class's nearest prototype.
 
@@ -143,6 +154,7 @@ class SRNG(ClassifierMixin, BaseEstimator):
         self.transforms_, recogniser = transforms, Recogniser(self.classifier_, transforms)
         self.prototypes_, self.relevances_ = recogniser.spectra, recogniser.relevances
         self.prototype_labels_ = self.classes_[self.classifier_.owners]
+        self.sharpness_ = fit_sharpness(evidence.distances, evidence.labels, evidence.weights)
         return evidence
 
     def _settings(self) -> Settings:
@@ -299,6 +311,7 @@ class ConformalSRNG(SRNG):
         calibration = Calibration.of(evidence, self.cap_, self.per_class)
         calibration.check_classes(self.classes_.tolist())
         self.calibration_ = calibration
+        self.sharpness_ = fit_sharpness(evidence.distances, evidence.labels, evidence.weights)
         return self
 
 

@@ -17,6 +17,13 @@ from ..core.limits import MAX_MODEL_BYTES
 
 FORMAT_VERSION = 2
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, AttributeError)
+_NO_TABLE: dict[str, list] = {
+    "index": [],
+    "columns": [],
+    "data": [],
+    "index_names": [None],
+    "column_names": [None],
+}
 
 Arrays = dict[str, np.ndarray]
 
@@ -84,7 +91,8 @@ def _from_format_1(facts: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any
         ],
         "transforms": [{"name": "normalise"}] if settings["normalise"] else [],
         "metrics": metrics,
-        "report": facts["report"] | {"understood": {}},
+        "report": facts["report"] | {"understood": {}, "reliability": _NO_TABLE},
+        "survey": None,
         "context": settings["context"],
         "own_vote": 0,
         "per_class": settings["per_class"],

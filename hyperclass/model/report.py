@@ -12,7 +12,7 @@ import pandas as pd
 from ..core.errors import printable
 
 SHARES = {"precision", "recall", "coverage", "level", "observed", "kept", "accuracy", "relevance", "share"}
-TABLES = ("classes", "confusion", "coverage", "tradeoff", "bands", "suspects")
+TABLES = ("classes", "confusion", "coverage", "tradeoff", "reliability", "bands", "suspects")
 MOST_ROWS = 10  # of bands and suspects shown
 MOST_CONFUSED = 30  # classes in a confusion table that is shown
 
@@ -28,6 +28,7 @@ class Report:
     confusion: pd.DataFrame  # pixels, weighted as in calibration: true class by mapped class
     coverage: pd.DataFrame  # level, observed, set_size
     tradeoff: pd.DataFrame  # min_confidence, kept, accuracy
+    reliability: pd.DataFrame  # probability of the mapped class, accuracy, share
     bands: pd.DataFrame  # band, wavelength, relevance; the most relevant first
     suspects: pd.DataFrame  # source, feature, label, looks_like, share, pixels; the most suspect first
     notes: list[str]
@@ -90,7 +91,7 @@ class Report:
     def _headline(self) -> str:
         return (
             f"Held-out accuracy is {self.accuracy:.1%} overall, and {self.mean_class_accuracy:.1%} "
-            f"as a mean of the classes. {self.split}"
+            f"as a mean of the classes. That is of the labels, and not of the map. {self.split}"
         )
 
     def _inputs(self) -> list[str]:

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 
 from ..classifier.folds import deal
+from ..classifier.probabilities import probabilities
 from ..conformal.calibration import Calibration, in_set, scores_needed
 from ..conformal.evidence import Evidence
 from ..conformal.held_out import HeldOut
 from ..conformal.scores import scores
+from ..conformal.survey import Survey
 from ..core.errors import Notes, listing
 from ..core.results import Thresholds
 from ..labels.samples import Samples
@@ -27,10 +29,14 @@ def report_on(
     calibration: Calibration,
     held: HeldOut,
     thresholds: Thresholds,
+    survey: Survey,
     split: str,
 ) -> Report:
     codes = pd.Index(trained.codes, name="code")
-    p_values = _crossed_p_values(evidence, calibration)
+    crossed = calibration.per_class or survey.outlook.basis in ("sample", "labels")  # it calibrated
+    p_values = (
+        _crossed_p_values(evidence, calibration) if crossed else calibration.p_values(evidence.distances)
+    )
     own = p_values[evidence.labels, np.arange(len(held.true))]
 
     def by_class(key: np.ndarray, chosen: np.ndarray) -> pd.Series:
@@ -66,6 +72,7 @@ def report_on(
         confusion=confusion.rename_axis(index="true", columns="mapped"),
         coverage=pd.DataFrame(coverage, columns=["level", "observed", "set_size"]),
         tradeoff=_tradeoff(held, thresholds),
+        reliability=_reliability(held, probabilities(evidence.distances, survey.sharpness).max(axis=0)),
         bands=bands.sort_values("relevance", ascending=False, kind="stable", ignore_index=True),
         suspects=trained.suspects,
         notes=list(trained.notes),
@@ -90,6 +97,17 @@ def _tradeoff(held: HeldOut, thresholds: Thresholds) -> pd.DataFrame:
         if kept.any():
             rows.append((level, held.share(kept), held.share(kept & ~held.wrong) / held.share(kept)))
     return pd.DataFrame(rows, columns=["min_confidence", "kept", "accuracy"])
+
+
+def _reliability(held: HeldOut, stated: np.ndarray) -> pd.DataFrame:
+    """For each tenth of probability: what was stated of the mapped class, and how often it was right."""
+    tenths = (stated * 10).astype(int).clip(max=9)
+    weights, *sums = (
+        np.bincount(tenths, held.weights * values)[np.unique(tenths)] for values in (1, stated, ~held.wrong)
+    )
+    return pd.DataFrame(
+        {"probability": sums[0] / weights, "accuracy": sums[1] / weights, "share": weights / weights.sum()}
+    )
 
 
 def suspects_among(samples: Samples, unseen: Evidence, legend: Mapping[int, str], cap: float) -> pd.DataFrame:

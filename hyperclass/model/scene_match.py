@@ -6,15 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 import xarray as xr
 
+from ..classifier.prototypes import as_image
 from ..classifier.recogniser import Recogniser
 from ..classifier.transforms import Transforms, resampling
 from ..core.band_matching import match
 from ..core.bands import Bands
 from ..core.coding import Coding
-from ..core.errors import InputError
+from ..core.errors import InputError, warn
 from ..core.units import check_units
 from ..geo.grid import Grid
+from ..scenes.pixels import probe
 from ..scenes.scene import date_of, name_of, provenance_of
+from .appearance import FEW_PIXELS, UNLIKE
 from .calibrated import Model
 from .value_range import check_scale, fits
 
@@ -29,6 +32,24 @@ def recogniser_for(scene: xr.DataArray, model: Model) -> tuple[Recogniser, list[
     check_units(name_of(scene), scene.attrs.get("units", ""), "the model", model.units, same_scene=same)
     indices, resample = resampling(model.bands, offered, name_of(scene), quiet=trained_here)
     return replace(model.recogniser, transforms=Transforms(resample + model.recogniser.transforms)), indices
+
+
+def notice_if_unlike(scene: xr.DataArray, model: Model, recogniser: Recogniser, indices: list[int]) -> bool:
+    """Whether the scene's pixels lie further from the classes than those of the model's own scene did."""
+    files = set(provenance_of(scene).files)
+    if not model.appearance or (provenance_of(scene).paths and files and files <= set(model.inputs)):
+        return False
+    pixels = probe(scene, indices)
+    if len(pixels := pixels[np.isfinite(pixels).all(axis=1)]) < FEW_PIXELS:
+        return False
+    alone = replace(recogniser, trained=recogniser.classifier)
+    if unlike := model.appearance.misfit(alone.distances(as_image(pixels))[:, 0]) > UNLIKE:
+        warn(
+            f"Much of {name_of(scene)} is unlike the scene that the model knows, so the map may be wrong "
+            "even where it is kept, and no target holds. For another day or season of such ground, use "
+            "`adapt`. Otherwise mask the clouds, or label this scene."
+        )
+    return unlike
 
 
 @dataclass

@@ -1,5 +1,7 @@
-"""What a model file holds, under which names. They are spelt out, so renaming in the code changes no file."""
+"""What a model file holds, under which names. They are spelt out, so none changes unnoticed."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,29 +13,42 @@ from ..classifier.metrics import METRICS
 from ..classifier.projection import Projection
 from ..classifier.prototypes import Classifier
 from ..classifier.recogniser import Recogniser
+from ..classifier.strangeness import Gauge
 from ..classifier.transforms import SAVED_TRANSFORMS, Transform, Transforms
 from ..conformal.calibration import Calibration
 from ..conformal.held_out import HeldOut
+from ..conformal.survey import Belief, Survey
 from ..core.bands import Band, Bands
 from ..core.limits import MAX_BANDS, MAX_CLASSES, MAX_CONTEXT
+from ..core.outlook import Outlook
 from ..core.results import Thresholds
 from ..geo.grid import Grid
+from .appearance import Appearance
 from .locations import Location
 from .model_file import Arrays
 from .report import Report
 from .trained import Trained
 
 _CLASSIFIER = ("centre", "matrix", "prototypes", "starts", "spectra", "relevances")
+_JUDGED = ("true", "mapped", "confidence", "credibility", "groups", "weights")
 ARRAYS = {
     "calibration": ("scores", "labels", "weights"),
-    "held_out": ("true", "mapped", "confidence", "credibility", "groups", "weights"),
+    "held_out": _JUDGED,
+    "survey": _JUDGED,
+    "appearance": ("levels", "typical"),
+    "gauge": ("light", "dark", "spreads", "gaps", "limits"),
     "pixel": _CLASSIFIER,
     "around": _CLASSIFIER,
 }
 
 
 def encode(
-    trained: Trained, calibration: Calibration, held: HeldOut, thresholds: Thresholds, report: Report
+    trained: Trained,
+    calibration: Calibration,
+    held: HeldOut,
+    thresholds: Thresholds,
+    report: Report,
+    survey: Survey | None,
 ) -> tuple[dict[str, Any], Arrays]:
     classifiers = _classifiers(trained.recogniser)
     facts = {
@@ -67,11 +82,20 @@ def encode(
             for g, _, _, date in trained.locations
         ],
         "report": report.to_dict(),
+        "survey": survey
+        and {"belief": vars(survey.belief), "outlook": vars(survey.outlook), "sharpness": survey.sharpness},
     }
     parts: dict[str, tuple[np.ndarray, ...]] = {
         "calibration": (calibration.scores, calibration.labels, calibration.weights),
-        "held_out": (held.true, held.mapped, held.confidence, held.credibility, held.groups, held.weights),
     }
+    optional = {
+        "survey": survey and survey.pixels,
+        "appearance": trained.appearance,
+        "gauge": classifiers["pixel"].gauge,
+    }
+    for part, own in ({"held_out": held} | optional).items():
+        if own:
+            parts[part] = tuple(getattr(own, name) for name in ARRAYS[part])
     for name, c in classifiers.items():
         parts[name] = (
             c.projection.centre,
@@ -90,6 +114,8 @@ def encode(
         arrays |= {f"transforms.{index}.{name}": array for name, array in step.arrays().items()}
     for index, location in enumerate(trained.locations):
         arrays[f"locations.{index}"] = np.stack([location.rows, location.cols]).astype(np.int32)
+    if trained.recogniser.handicaps is not None:
+        arrays["handicaps"] = trained.recogniser.handicaps
     return facts, arrays | {"cap": np.array(trained.cap)}
 
 
@@ -98,6 +124,13 @@ def decode(facts: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
 
     def part(name: str) -> list[Any]:
         return [arrays[f"{name}.{member}"] for member in ARRAYS[name]]
+
+    def optional(name: str, kind: Callable) -> Any:
+        return kind(*part(name)) if f"{name}.{ARRAYS[name][0]}" in arrays else None
+
+    def survey(stored: dict[str, Any]) -> Survey:
+        belief, outlook = Belief(**stored["belief"]), Outlook(**stored["outlook"])
+        return Survey(belief, outlook, float(stored["sharpness"]), HeldOut(*part("survey")))
 
     def classifier(name: str) -> Classifier:
         centre, matrix, *others = part(name)
@@ -118,13 +151,15 @@ def decode(facts: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
             stored["date"],
         )
 
-    pixel, context, limits = classifier("pixel"), facts["context"], facts["thresholds"]
+    pixel = replace(classifier("pixel"), gauge=optional("gauge", Gauge))
+    context, limits = facts["context"], facts["thresholds"]
     transforms = Transforms(transform(*entry) for entry in enumerate(facts["transforms"]))
     recogniser = Recogniser(
         ContextClassifier(context, pixel, classifier("around"), float(facts["own_vote"]))
         if context > 1
         else pixel,
         transforms,
+        arrays.get("handicaps"),
     )
     scores, labels, weights = part("calibration")
     calibration = Calibration(float(arrays["cap"]), scores, labels, weights, facts["per_class"])
@@ -146,6 +181,8 @@ def decode(facts: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
         "held_out": HeldOut(*part("held_out")),
         "thresholds": Thresholds(limits["min_confidence"], limits["min_credibility"]),
         "report": report,
+        "survey": facts["survey"] and survey(facts["survey"]),
+        "appearance": optional("appearance", Appearance),
     }
 
 
@@ -165,6 +202,19 @@ def _check_shapes(recogniser: Recogniser, calibration: Calibration, bands: int, 
         calibration.scores.dtype == np.float32 and np.isfinite(calibration.scores).all(),
         calibration.labels.min() >= 0 and calibration.labels.max() < classes,
     ]
+    if gauge := recogniser.classifier.gauge:
+        shapes = [
+            (len(recogniser.classifier.projection.matrix) + 1,),
+            (classes,),
+            (classes,),
+            (classes, classes),
+            (2,),
+        ]
+        fits += [
+            (a.shape, a.dtype) == (shape, "float32")
+            for a, shape in zip(vars(gauge).values(), shapes, strict=True)
+        ]
+    fits.append(recogniser.handicaps is None or recogniser.handicaps.shape == (classes,))
     for classifier in _classifiers(recogniser).values():
         projection, prototypes, starts = classifier.projection, classifier.prototypes, classifier.starts
         rank = len(projection.matrix)

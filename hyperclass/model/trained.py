@@ -9,6 +9,7 @@ import xarray as xr
 
 from ..classifier.recogniser import Recogniser
 from ..core.bands import Bands
+from .appearance import Appearance
 from .locations import Location
 
 
@@ -28,6 +29,7 @@ class Trained:
     suspects: pd.DataFrame  # as in the report
     notes: list[str]
     understood: dict[str, str]  # as in the report
+    appearance: Appearance | None = None  # of the scene, if enough of it fits the classes
     inputs: list[str] = field(default_factory=list)  # the files trained on, which `save` will not overwrite
 
     @property

@@ -18,7 +18,7 @@ from ..classifier.season_trial import FEW_DATES, for_season, season_if_better
 from ..classifier.srng import Settings
 from ..classifier.transforms import Normalise, Transforms
 from ..classifier.trials import capacities
-from ..conformal.evidence import Evidence, Validated, cross_validate
+from ..conformal.evidence import Validated, cross_validate
 from ..core.addresses import paths_among
 from ..core.bands import Bands
 from ..core.errors import InputError, listing
@@ -27,14 +27,16 @@ from ..core.palette import chosen_colours
 from ..labels.samples import Samples
 from ..scenes.description import understood
 from ..scenes.scene import provenance_of
-from .calibrated import Model, calibrate
+from .calibrated import Model
+from .calibrating import calibrate, evidence_of
 from .locations import Location
 from .report_figures import note_weak_classes, suspects_among
-from .scene_sample import patches_of
+from .scene_sample import SceneSample
 from .surroundings import Surroundings
 from .trained import Trained
 from .training_inputs import calibration_samples, locate, open_scenes, training_samples
 from .value_range import value_range
+from .wild_values import UsualRange
 
 
 def train(
@@ -128,8 +130,11 @@ def train(
         locations = locations + Location.all_of(located.table, located.grids)
 
     transforms = _transforms(samples, transforms, measure, seed)
+    depth = max(transforms.features(len(samples.bands)), 4 * len(samples.legend))
+    labelled = [scenes[index] for index in np.unique(samples["scene"])]
+    unlabelled = SceneSample.of(labelled, samples.bands, depth, context).changed(UsualRange(samples).tamed)
     classifier, evidence, folds, cut, overlap = _cross_validate(
-        scenes, samples, transforms, measure, context, seed
+        scenes, samples, unlabelled, transforms, measure, context, seed
     )
     recogniser = Recogniser(classifier, transforms)
     counts = samples.table.groupby("code")["group"].agg(pixels="size", groups="nunique")
@@ -158,24 +163,16 @@ def train(
         ],
     )
     if calibration is not None:
-        return calibrate_on(trained, scenes, checks)
-    split = f"Measured on {_size(evidence)}, each group held out whole, in {folds} folds."
+        evidence = evidence_of(trained, scenes, checks)
+        split = f"Measured on the separate calibration sample: {evidence.size()}."
+        return calibrate(trained, evidence, split, unlabelled, "sample")
+    split = f"Measured on {evidence.size()}, each group held out whole, in {folds} folds."
     if context > 1:
         split += f" The windows of {overlap:.0%} of them reach a pixel that their fold trained on."
-    return calibrate(trained, evidence, split)
-
-
-def calibrate_on(trained: Trained, scenes: list[xr.DataArray], samples: Samples) -> Model:
-    """A new model, calibrated on samples of these scenes that the classifier has not trained on."""
-    recogniser, classes = trained.recogniser, np.arange(len(trained.legend))
-    if trained.context == 1:
-        distances = recogniser.classifier.sample_distances(recogniser.transforms.of_samples(samples.values))
-    else:
-        around = Surroundings(scenes, samples, recogniser.transforms, trained.context)
-        distances = around.distances([(recogniser.trained, classes, np.arange(len(samples)))], len(classes))
-    labels = np.searchsorted(trained.codes, samples["code"])
-    evidence = Evidence.of(distances, labels, samples["group"], samples["weight"])
-    return calibrate(trained, evidence, f"Measured on the separate calibration sample: {_size(evidence)}.")
+    random = samples["designed"][evidence.rows].all()
+    return calibrate(
+        trained, evidence, split, unlabelled if samples.grids else None, "points" if random else "scene"
+    )
 
 
 def _transforms(samples: Samples, given: Transforms, metric: Metric, seed: int) -> Transforms:
@@ -191,6 +188,7 @@ def _transforms(samples: Samples, given: Transforms, metric: Metric, seed: int) 
 def _cross_validate(
     scenes: list[xr.DataArray],
     samples: Samples,
+    unlabelled: SceneSample,
     transforms: Transforms,
     metric: Metric,
     context: int,
@@ -201,8 +199,7 @@ def _cross_validate(
     features = around.features() if around else transforms.of_samples(samples.values)
     # A library's spectra are of another instrument, and cannot say which of a scene's pixels are credible.
     taught = metric.aided and bool(samples.grids)
-    labelled = [scenes[index] for index in np.unique(samples["scene"])]
-    patches = patches_of(labelled, samples, transforms, context) if taught else None
+    patches = unlabelled.changed(lambda image: transforms(image)[0]).patches() if taught else None
     learner = Learner(features, labels, seed, context, samples["weight"] * samples["designed"], patches)
     settings = Settings(metric, runs=samples.bands.runs(), steady=taught)
     if features.shape[-1] > len(samples.bands):
@@ -210,7 +207,3 @@ def _cross_validate(
     candidates = capacities(settings, labels, taught)
     weights = samples["weight"] * samples["calibrates"]
     return cross_validate(learner, samples["group"], samples.places(), weights, candidates, around)
-
-
-def _size(evidence: Evidence) -> str:
-    return f"{len(evidence.labels):,} samples in {len(np.unique(evidence.groups)):,} groups"

@@ -2,7 +2,7 @@
 
 from .comparison import compare
 from .layers import classes, confidence, credibility, false_colour, rejections, true_colour
-from .quality import confusion, coverage, plane, tradeoff
+from .quality import confusion, coverage, plane, reliability, tradeoff
 from .spectra import pixel, prototypes, relevances
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "prototypes",
     "rejections",
     "relevances",
+    "reliability",
     "tradeoff",
     "true_colour",
 ]

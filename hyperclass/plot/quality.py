@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 
 from ..core.files import PathLike
 from ..core.palette import AMBIGUOUS, CLASS_COLOURS, CONFIDENCE_RAMP, UNKNOWN, class_colours
-from ..model.calibrated import Model, load_model
+from ..model.calibrated import Model, load_model, survey_in
 from .legends import KEY_CLASSES, axes, colour_bar, fonts, keyed, plain, rejection_entries
 from .views import View
 
@@ -69,10 +69,11 @@ def tradeoff(model: Model | PathLike, *, ax: Axes | None = None) -> Axes:
     """
     model = load_model(model)
     table, defaults = model.report.tradeoff, model.thresholds
-    kept, error = model.curve.at(float(defaults.confidence_for(model.codes[:1])), defaults.min_credibility)
+    level = float(defaults.confidence_for(model.codes[:1]))
+    kept, accuracy = (np.interp(level, table["min_confidence"], table[name]) for name in ("kept", "accuracy"))
     drawn = axes(ax, (5.5, 4))
     (line,) = drawn.plot(table["kept"], table["accuracy"], color=INK)
-    (dot,) = drawn.plot(kept, 1 - error, "o", color="black")
+    (dot,) = drawn.plot(kept, accuracy, "o", color="black")
     _in_percent(drawn, "Share of held-out pixels kept", "Accuracy among those kept")
     drawn.set_xlim(0, 1.02)
     return keyed(drawn, [(line, "Any min_confidence"), (dot, "Default thresholds")], widen=ax is None)
@@ -91,6 +92,25 @@ def coverage(model: Model | PathLike, *, ax: Axes | None = None) -> Axes:
     (line,) = drawn.plot(table["level"], table["observed"], "o-", color=INK)
     _in_percent(drawn, "Promised coverage", "Observed coverage")
     return keyed(drawn, [(line, "Held-out groups"), (ideal, "As promised")], widen=ax is None)
+
+
+def reliability(model: Model | PathLike, *, ax: Axes | None = None) -> Axes:
+    """How often held-out pixels were right, against the probability that was given to their mapped class.
+
+    Probabilities speak for the whole scene, so pure polygons may lie above the diagonal.
+
+    Returns the axes.
+
+    >>> ax = hc.plot.reliability(model)
+    """
+    survey_in(model := load_model(model), "to give probabilities")
+    table, drawn = model.report.reliability, axes(ax, (4.8, 4.2))
+    (ideal,) = drawn.plot([0, 1], [0, 1], color="0.6", linestyle="--")
+    dots = drawn.scatter(
+        table["probability"], table["accuracy"], 10 + 400 * table["share"], color=INK, zorder=3
+    )
+    _in_percent(drawn, "Probability of the mapped class", "Share that is right")
+    return keyed(drawn, [(dots, "Held-out labels, sized by number"), (ideal, "As stated")], widen=ax is None)
 
 
 def confusion(source: "Model | PathLike | Assessment", *, ax: Axes | None = None) -> Axes:

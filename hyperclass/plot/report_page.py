@@ -17,6 +17,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from .. import __version__
+from ..assessment.expectation import ExpectedAccuracy, expected_if_known
 from ..core.errors import listing
 from ..core.files import PathLike, check_output, replacing
 from ..core.palette import AMBIGUOUS, UNKNOWN, class_colours
@@ -94,7 +95,7 @@ def write_report(
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f'<meta name="map" content="{info.signature}">',
         f"<title>{title}</title><style>{STYLE}</style></head><body><h1>{title}</h1>",
-        _headline(written, info),
+        _headline(written, info, expected_if_known(result)),
         _image(figure or compare(scene, result, figure=Figure()), "The scene beside the map's four bands"),
         *_shares(written, info),
         *(_accuracy(found) if found else []),
@@ -112,17 +113,14 @@ def write_report(
     return path
 
 
-def _headline(written: Written, info: MapInfo) -> str:
+def _headline(written: Written, info: MapInfo, expected: ExpectedAccuracy | None) -> str:
     kept = sum(written.class_pixels.values()) / max(written.pixels, 1)
     text = f"Of {written.pixels:,} pixels with data, {kept:.1%} are kept, in {len(info.legend)} classes."
-    if not isinstance(level := info.thresholds.min_confidence, dict):
-        held, error = info.curve.at(level, info.thresholds.min_credibility)
-        if held:
-            text += (
-                f" Of the held-out labels, the same thresholds keep {held:.1%}, and {1 - error:.1%} of those"
-            )
-            text += " are right."
-    return f"<p>{text}</p>"
+    return (
+        f"<p><b>{escape(str(expected))}</b></p><p>{text} {expected.promise}</p>"
+        if expected
+        else f"<p>{text}</p>"
+    )
 
 
 def _shares(written: Written, info: MapInfo) -> list[str]:
@@ -166,9 +164,10 @@ def _accuracy(model: Model) -> list[str]:
     # The suspect labels are the analyst's own business, and point at single features.
     report = replace(model.report, suspects=model.report.suspects.head(0))
     return [
-        "<h2>Held-out accuracy</h2>",
-        "<p>These figures speak for pixels like the labelled ones. Labels drawn on pure ground are easier "
-        "than the map as a whole.</p>",
+        "<h2>Held-out accuracy of the labels</h2>",
+        "<p>These figures are of the labelled polygons, each hidden from training in turn. They are not "
+        "the map's: pure ground is easier than edges and mixtures, and a rare class counts as much as "
+        "it was labelled.</p>",
         _image(figure, "Accuracy against the share kept, and observed against promised coverage"),
         report._repr_html_(),
     ]

@@ -4,10 +4,14 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+import dask
 import numpy as np
 
+from ..geo.readers.arrays import DaskReader
 from ..geo.readers.base import extent, spans
+from .dask_arrays import encode
 from .pixels import read_pixels, read_window, scattered
+from .scene import cube_of
 
 ROUNDS = 4  # where most of a scene has no data, up to this many times the pixels are read
 # In a large scene, windows come a few to a district, since each may cost a whole compressed block.
@@ -26,13 +30,21 @@ def read_windows(scene: Any, wanted: int, side: int) -> list[np.ndarray]:
     for _ in range(ROUNDS):
         if count >= wanted / 2 or not (windows := list(islice(order, max(1, (wanted - count) // side**2)))):
             break
-        rows, cols = np.hstack([np.mgrid[window].reshape(2, -1) for window in windows])
-        values = read_pixels(scene, rows, cols)
-        count += int(np.isfinite(values).any(axis=1).sum())
-        for window in windows:
-            own, values = np.split(values, [np.prod(shape := extent(*window))])
-            found.append(own.T.reshape(-1, *shape))
+        found += _read(scene, windows)
+        count = sum(int(np.isfinite(values).any(axis=0).sum()) for values in found)
     return found
+
+
+def _read(scene: Any, windows: list[tuple[slice, slice]]) -> list[np.ndarray]:
+    """All together, so that no chunk or compressed block is read twice."""
+    if isinstance((cube := cube_of(scene)).reader, DaskReader):
+        stored = encode(cube)
+        parts = dask.compute(*(stored.values[:, *window] for window in windows))
+        return [stored.coding.decode(part) for part in parts]
+    values = read_pixels(scene, *np.hstack([np.mgrid[window].reshape(2, -1) for window in windows]))
+    shapes = [extent(*window) for window in windows]
+    parts = np.split(values, np.cumsum(np.prod(shapes, axis=1))[:-1])
+    return [part.T.reshape(-1, *shape) for part, shape in zip(parts, shapes, strict=True)]
 
 
 def _order(height: int, width: int, side: int) -> Iterator[tuple[slice, slice]]:

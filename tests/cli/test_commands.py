@@ -83,7 +83,16 @@ def test_rethreshold_in_place_without_the_scene(run, new_scene, scene_path, mode
 
 def test_an_unlike_scene_is_called_so(run, new_scene, model_path):
     scene = new_scene("odd.tif", cases.cube()[::-1])
-    assert "broadly unlike the training data" in run("classify", scene, model_path, "-o", "map.tif").stdout
+    done = run("classify", scene, model_path, "-o", "map.tif")
+    assert done.stderr.startswith("Warning: Much of") and "accuracy cannot be estimated" in " ".join(
+        done.stdout.split()
+    )
+    values = cases.cube()
+    values[:, :24] = 0.9
+    assert (
+        "broadly unlike"
+        in run("classify", new_scene("cloudy.tif", values), model_path, "-o", "cloudy-map.tif").stdout
+    )
 
 
 @pytest.mark.parametrize(
@@ -222,3 +231,19 @@ def test_files_that_are_still_open_at_the_end_cause_no_complaint(real):
     product = next((real / "products/sentinel2").glob("*T22HBD*"))
     done = subprocess.run([sys.executable, "-m", "hyperclass", "info", product], capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_model_is_adapted_and_its_map_estimated(run, model):
+    later = cases.write_raster(Path("later.tif"), cases.cube() * 1.4 + 0.08, cases.NAMES, cases.WAVELENGTHS)
+    cases.polygons().assign(geometry=cases.polygons().centroid).to_file("points.gpkg")
+    model.save("old.model")
+    assert run("adapt", "old.model", later, "--labels", "points.gpkg", "-o", "new.model").stdout.startswith(
+        "Accuracy"
+    )
+    printed = run("classify", later, "new.model", "--probabilities", "-o", "map.tif").stdout
+    expected = hc.expected_accuracy("map.tif")
+    assert (
+        expected.overall > 0.9 and f"About {expected.overall:.0%} of the map" in printed.split("Classes")[0]
+    )
+    assert run("expected-accuracy", "map.tif").stdout == f"{expected}\n{expected.promise}\n"
+    assert "probability" in hc.open_map("map.tif")

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import cases
 import geopandas as gpd
@@ -10,7 +11,8 @@ import shapely
 import hyperclass as hc
 from hyperclass.core import thinning
 from hyperclass.model import training_inputs
-from hyperclass.model.training import calibrate_on
+from hyperclass.model.calibrating import calibrate, evidence_of
+from hyperclass.model.scene_sample import SceneSample
 from hyperclass.model.training_inputs import calibration_samples
 
 
@@ -169,10 +171,11 @@ def test_a_saved_model_can_be_calibrated_again(scene_path, tmp_path, options):
     model = hc.load_model(hc.train(scene_path, training, **options).save(tmp_path / "m.model"))
     scenes = [hc.open_scene(scene_path)]
     located = training_inputs.locate(scenes, others, legend=model.legend)
-    again = calibrate_on(
-        model, scenes, calibration_samples(scenes, located, model.locations, model.legend, model.bands, 0)
-    )
+    checks = calibration_samples(scenes, located, model.locations, model.legend, model.bands, 0)
+    sample = SceneSample.of(scenes, model.bands, 12, model.context)
     at_once = hc.train(scene_path, training, calibration=others, **options)
+    model = replace(model, locations=at_once.locations)
+    again = calibrate(model, evidence_of(model, scenes, checks), at_once.report.split, sample, "sample")
     assert again.id != model.id and str(again.report) == str(at_once.report)
     assert hc.classify(scene_path, again).equals(hc.classify(scene_path, at_once))
 

@@ -7,6 +7,7 @@ const slider = (name) => `
   <input type="number" name="${name}" min="0" max="1" step="any" placeholder="by class"></label>`;
 
 const PAGE = `
+  <p class="headline"></p>
   <div class="row">
     <label>Show <select name="layer">
       <option>classes</option><option>confidence</option><option>credibility</option>
@@ -105,6 +106,7 @@ function render({ model, el }) {
   const tiles = [new Tile(model.get("_overview"))];
   const panes = new Panes([...el.querySelectorAll("canvas")], facts.orientation, tiles[0].place);
   find(".scene").title = facts.title;
+  find(".headline").textContent = facts.headline;
   let layer, colours, resting;
 
   const draw = () =>

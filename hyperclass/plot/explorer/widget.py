@@ -10,6 +10,7 @@ import numpy as np
 import traitlets
 import xarray as xr
 
+from ...assessment.expectation import expected_if_known
 from ...conformal.thresholds import choose_thresholds
 from ...core import palette
 from ...core.errors import InputError
@@ -35,8 +36,8 @@ def _asset(name: str) -> str:
 class Explorer(anywidget.AnyWidget):
     """What `explore` returns. `min_confidence` and `min_credibility` are its sliders, and can be set.
 
-    `kept` is the share of the map that they keep, and `expected_error` the share of the held-out pixels
-    kept that are wrong, or None if that cannot be told.
+    `kept` is the share of the map that they keep, and `expected_error` an estimate of the share of those
+    that is wrong, or None if that cannot be told.
     """
 
     _esm = _asset("canvases.js") + _asset("widget.js")
@@ -74,11 +75,11 @@ class Explorer(anywidget.AnyWidget):
         self._pixel: View | None = None
         self._p_values: dict[int, float] = {}
 
-        own = self._whole.info.thresholds
+        own, expected = self._whole.info.thresholds, expected_if_known(self._layers)
         super().__init__(
             min_confidence=None if isinstance(own.min_confidence, dict) else own.min_confidence,
             min_credibility=own.min_credibility,
-            _facts=_facts(self._whole, self._backdrop),
+            _facts=_facts(self._whole, self._backdrop) | {"headline": expected.headline if expected else ""},
             _overview=self._tile(self._whole, 0, 0),
         )
         self._count()
@@ -110,7 +111,7 @@ class Explorer(anywidget.AnyWidget):
     def _thresholds(self) -> Thresholds:
         info = self._whole.info
         sliders = {"min_confidence": self.min_confidence, "min_credibility": self.min_credibility}
-        return choose_thresholds(info.legend, info.thresholds, None, **sliders)
+        return choose_thresholds(info.legend, info.thresholds, **sliders)
 
     @traitlets.observe("min_confidence", "min_credibility")
     def _count(self, _: object = None) -> None:
@@ -124,8 +125,10 @@ class Explorer(anywidget.AnyWidget):
             self._judge()
 
     def _error(self, thresholds: Thresholds) -> float:
+        if (outlook := self._whole.info.outlook) and outlook.unlike:
+            return np.nan
         if self._model:
-            held = self._model.held_out
+            held = self._model.witnesses[0]
             kept = ~thresholds.rejected(held.mapped, held.confidence, held.credibility)
             return held.share(kept & held.wrong) / held.share(kept) if held.share(kept) else np.nan
         if isinstance(thresholds.min_confidence, dict):

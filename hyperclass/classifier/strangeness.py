@@ -1,0 +1,134 @@
+"""How strange a pixel is, which its distance to the nearest prototype tells only in part.
+
+A mixture of two classes is far from both, and is not strange. Nor is a far pixel of a class that varies much.
+A pixel much darker than its two nearest classes is strange, though all dark pixels lie close together.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from .kernels import TINY, kernel
+
+DARK_QUANTILE, DIM = (
+    0.25,
+    0.05,
+)  # of a class's prototypes; and the share of the usual brightness that is noise
+DISTINCT = 0.93, 0.98  # a class that is confused more than this may owe its spread to wrong labels
+MOST_SPREAD = 30
+ORDINARY = 0.5  # of the cap. Nearer pixels keep their order, by which missing classes are found
+
+
+@dataclass(frozen=True, eq=False)
+class Gauge:
+    """Scales all of a pixel's distances alike, so that the least says how strange it is. Its class stays."""
+
+    light: np.ndarray  # (rank + 1,): a projected pixel's brightness is this times it, plus the last
+    dark: np.ndarray  # (classes,): the brightness under which a pixel of each is strange
+    spreads: np.ndarray  # (classes,)
+    gaps: np.ndarray  # (classes, classes): the squared distances between their centres
+    limits: np.ndarray  # the brightness that is noise, and the distance that is ordinary
+
+    @classmethod
+    def of(
+        cls,
+        classes: list[np.ndarray],
+        points: np.ndarray,
+        pixels: np.ndarray,
+        spreads: np.ndarray,
+        cap: float,
+    ) -> Self:
+        """From each class's prototypes, and some `pixels` (pixels, bands) with their projected `points`."""
+        light = np.zeros(points.shape[1] + 1)
+        if _is_light(pixels):
+            terms = np.column_stack([points, np.ones(len(points))]).astype(float)
+            light = np.linalg.lstsq(terms, pixels.mean(axis=1, dtype=float), rcond=1e-6)[0]
+        levels = [np.maximum(own @ light[:-1] + light[-1], 0) for own in classes]
+        centres = np.array([own.mean(axis=0) for own in classes])
+        parts = (
+            light,
+            [np.quantile(own, DARK_QUANTILE) for own in levels],
+            spreads,
+            [((centres - centre) ** 2).sum(axis=1) + TINY for centre in centres],
+            [DIM * np.median(np.concatenate(levels)) + TINY, ORDINARY * cap + TINY],
+        )
+        return cls(*(np.array(part, np.float32) for part in parts))
+
+    def apply(self, distances: np.ndarray, points: np.ndarray) -> None:
+        """In place, to planes (classes, pixels), of the planes (rank, pixels) that were projected."""
+        nearest = _two_classes(distances)
+        _scale(distances, points, nearest, self.light, self.dark, self.spreads, self.gaps, self.limits)
+
+
+def class_spreads(distances: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """How many times further than usual each class's held-out samples lie, and at least 1."""
+    nearest, mapped, spreads = distances.min(axis=0), distances.argmin(axis=0), np.ones(len(distances))
+    for label in np.unique(labels):
+        own, taken = labels == label, mapped == label
+        ratio = np.median(nearest[own]) / (np.median(nearest) + TINY)
+        distinct = np.interp(np.sum(own & taken) / max(own.sum(), taken.sum()), DISTINCT, [0, 1])
+        spreads[label] = np.clip(ratio, 1, MOST_SPREAD) ** distinct
+    return spreads
+
+
+def _is_light(pixels: np.ndarray) -> bool:
+    """Whether the mean of the bands is a brightness: they are positive, and none dwarfs the others."""
+    means = np.median(pixels, axis=0)
+    return bool(np.mean(pixels < -DIM * np.median(means)) < 0.02 and 0 < means.max() < 10 * np.median(means))
+
+
+@kernel
+def _two_classes(distances: np.ndarray) -> np.ndarray:
+    """Rows of the least distance, the next, and the indices of their classes."""
+    out = np.zeros((4, distances.shape[1]), np.float32)
+    first, second, near, rival = out[0], out[1], out[2], out[3]
+    for i in range(len(first)):
+        first[i], second[i] = distances[0, i], np.inf
+    for label in range(1, len(distances)):
+        row, index = distances[label], np.float32(label)
+        for i in range(len(first)):
+            d, best, runner_up, best_index, other = row[i], first[i], second[i], near[i], rival[i]
+            loser, loser_index = best if d < best else d, best_index if d < best else index
+            first[i], near[i] = d if d < best else best, index if d < best else best_index
+            second[i] = loser if loser < runner_up else runner_up
+            rival[i] = loser_index if loser < runner_up else other
+    return out
+
+
+@kernel
+def _scale(
+    distances: np.ndarray,
+    points: np.ndarray,
+    nearest: np.ndarray,
+    light: np.ndarray,
+    dark: np.ndarray,
+    spreads: np.ndarray,
+    gaps: np.ndarray,
+    limits: np.ndarray,
+) -> None:
+    count, dim, ordinary, zero = distances.shape[1], limits[0], limits[1], np.float32(0)
+    work = np.empty((4, count), np.float32)
+    first, second, level, floor, spread, gap = nearest[0], nearest[1], work[0], work[1], work[2], work[3]
+    for i in range(count):  # apart from the arithmetic, so that it vectorises
+        near, rival = np.uint32(nearest[2, i]), np.uint32(nearest[3, i])
+        level[i], floor[i] = light[-1], min(dark[near], dark[rival])
+        spread[i], gap[i] = spreads[near], gaps[near, rival]
+    for axis in range(len(light) - 1):
+        row, weight = points[axis], light[axis]
+        for i in range(count):
+            level[i] += weight * row[i]
+    for i in range(count):
+        d = first[i] + TINY
+        along = d - second[i] + gap[i]  # twice the way along the line between the classes, times its length
+        along = along if along > zero else zero
+        darker = (floor[i] + dim) / ((level[i] if level[i] > zero else zero) + dim)
+        darker = darker * darker if darker > np.float32(1) else np.float32(1)
+        factor = (darker * darker - along * along / (np.float32(4) * gap[i] * d)) / spread[i]
+        least = ordinary / (np.float32(0.8) * d + np.float32(0.2) * ordinary)
+        least = least if least < np.float32(1) else np.float32(1)
+        level[i] = factor if factor > least else least
+    for label in range(len(distances)):
+        row = distances[label]
+        for i in range(count):
+            row[i] *= level[i]
