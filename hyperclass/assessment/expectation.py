@@ -14,6 +14,7 @@ from ..maps.map_reader import as_scene, checked_result
 from ..maps.rethresholding import model_of
 from ..model.calibrated import Model
 from ..model.scene_match import notice_if_unlike, recogniser_for
+from ..scenes.pixels import probe
 from ..scenes.scene import open_scene
 from ..scenes.windows import read_windows
 
@@ -101,8 +102,8 @@ def expected_accuracy(
         )
     found = model_of(result, model) if model is not None or scene is not None else None
     if found and scene is not None:
-        scene = open_scene(scene)
-        outlook = replace(outlook, unlike=notice_if_unlike(scene, found, *recogniser_for(scene, found)))
+        recogniser, indices = recogniser_for(scene := open_scene(scene), found)
+        outlook = replace(outlook, unlike=notice_if_unlike(scene, found, recogniser, probe(scene, indices)))
     if not (expected := _expected(result, outlook, aoi, mask)):
         raise InputError("The map has no pixel with data there. Check the area, the mask and the scene.")
     return expected
@@ -111,7 +112,7 @@ def expected_accuracy(
 def expected_if_known(result: xr.Dataset) -> ExpectedAccuracy | None:
     """None for a map that is empty, or too old."""
     outlook = MapInfo.of(result).outlook
-    return outlook and _expected(result, outlook, None, None)
+    return _expected(result, outlook, None, None) if outlook else None
 
 
 def _expected(result: xr.Dataset, outlook: Outlook, aoi: Any, mask: Any) -> ExpectedAccuracy | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from .metrics.relevance import Relevance
 from .noise import class_residuals, deviation
@@ -48,7 +48,7 @@ class Densities:
             log[:] = -(TAILS + rank) / 2 * np.log1p(np.einsum("ij,ij->j", white, white) / TAILS)
             log += np.log(whitening.diagonal()).sum()
         # Densities in many dimensions are far too sure of themselves, and would outvote the other members.
-        return softmax(logs * np.float32(0.7 * min(1, 5 / rank) ** 0.5), axis=0)
+        return scipy.special.softmax(logs * np.float32(0.7 * min(1, 5 / rank) ** 0.5), axis=0)
 
 
 @dataclass(frozen=True, eq=False)

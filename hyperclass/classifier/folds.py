@@ -10,7 +10,7 @@ be far too easy. So each group of samples is held out whole:
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from ..core.thinning import turns
 
@@ -62,13 +62,15 @@ def keep_apart(fold: Fold, labels: np.ndarray, places: np.ndarray, distance: int
 
     Also returns which test samples still have a training sample that near.
     """
-    gaps = KDTree(places[fold.test]).query(places[fold.train], p=np.inf)[0]
+    gaps = scipy.spatial.KDTree(places[fold.test]).query(places[fold.train], p=np.inf)[0]
     order = np.argsort(-gaps, kind="stable")
     classes = labels[fold.train[order]]
     train = np.sort(
         fold.train[order][(gaps[order] > distance) | (turns(classes) < np.bincount(classes)[classes] / 2)]
     )
-    return Fold(train, fold.test), KDTree(places[train]).query(places[fold.test], p=np.inf)[0] <= distance
+    return Fold(train, fold.test), scipy.spatial.KDTree(places[train]).query(places[fold.test], p=np.inf)[
+        0
+    ] <= distance
 
 
 def fold_weights(folds: list[Fold], labels: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+import scipy
 
 from .context import WindowMeans
 
@@ -50,7 +50,7 @@ class Patches:
         """Gaussian means over the neighbours that have data."""
 
         def blur(image: np.ndarray) -> np.ndarray:
-            return gaussian_filter(image, (0, sigma, sigma), mode="constant", truncate=2.5)
+            return scipy.ndimage.gaussian_filter(image, (0, sigma, sigma), mode="constant", truncate=2.5)
 
         sums = self._filtered(blur, np.vstack([layers, np.ones_like(layers[:1])]), 0)
         return sums[:-1] / sums[-1]

@@ -1,7 +1,7 @@
 """Where each class's prototypes start."""
 
 import numpy as np
-from scipy.cluster.vq import kmeans
+import scipy
 
 SAMPLES_PER_PROTOTYPE = 3
 MOST_PER_PROTOTYPE = 50
@@ -20,7 +20,9 @@ def first_prototypes(
         else:
             members = rng.permutation(members)[: MOST_PER_PROTOTYPE * most]
             centres.append(
-                kmeans(members, members[:count], thresh=1e-2)[0] if count > 1 else [members.mean(0)]
+                scipy.cluster.vq.kmeans(members, members[:count], thresh=1e-2)[0]
+                if count > 1
+                else [members.mean(0)]
             )
     return np.concatenate(centres, dtype=np.float32), np.cumsum([0, *map(len, centres)])
 

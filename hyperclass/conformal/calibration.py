@@ -58,7 +58,7 @@ class Calibration:
     def rounded_p_value(self, score: float) -> float:
         """The same for one score, among those of all classes."""
         p = np.empty(1, np.float32)
-        look_up_rounded(np.float32([score]), self._rounded[0], p)
+        look_up_rounded(np.full(1, score, np.float32), self._rounded[0], p)
         return float(p[0])
 
     def judge(self, distances: np.ndarray, codes: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:

@@ -9,7 +9,7 @@ from ..core.results import STEPS, ErrorCurve, Thresholds
 from .calibration import Calibration
 from .evidence import CAP_QUANTILE, Evidence
 
-UNKNOWN_SHARE = 0.02  # of held-out pixels that the default credibility turns away, at least
+UNKNOWN_SHARE = 0.03  # of held-out pixels that the default credibility turns away, at least
 OUTLYING = 2  # times the cap's quantile of the nearest distances
 DRAWS = 1000
 MOST_GROUPS = 2000  # in a bootstrap. More are merged, which makes its bounds a little wider

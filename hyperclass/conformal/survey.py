@@ -124,7 +124,10 @@ class Sample:
         images = zip(self.patches.images(np.stack([own, self.mapped])), self.patches.valid, strict=True)
         classes = len(self.distances)
         return np.concatenate(
-            [with_neighbours(*image, belief.neighbours, classes)[valid] for image, valid in images]
+            [
+                with_neighbours(right, codes, belief.neighbours, classes)[valid]
+                for (right, codes), valid in images
+            ]
         )
 
 

@@ -31,9 +31,8 @@ class Outlook:
     def chances(self, layers: np.ndarray, classes: int) -> np.ndarray:
         """Class, confidence and credibility (3, y, x) to the chance (y, x) that each pixel is right."""
         codes, confidence, credibility = layers
-        own = with_neighbours(
-            np.interp(confidence, self.confidence, self.right), codes, self.neighbours, classes
-        )
+        alone = np.asarray(np.interp(confidence, self.confidence, self.right))
+        own = with_neighbours(alone, codes, self.neighbours, classes)
         known = np.minimum(credibility / self.min_credibility, 1)
         return known * own + (1 - known) / classes
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 from affine import Affine
-from numba import njit
 
+from ..classifier.kernels import kernel
 from ..geo.hectares import Hectares
 
 # A ring runs clockwise around its patch, as seen in the image. It comes to a corner and leaves it heading
@@ -80,7 +80,7 @@ def _with_blank_row(strips: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
     yield np.zeros_like(strip[:, :1])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _label(classes: np.ndarray, open_ids: np.ndarray, known: int) -> tuple[np.ndarray, np.ndarray, int]:
     """Number the patches from 1, given the `known` numbers that the first row had.
 
@@ -105,7 +105,7 @@ def _label(classes: np.ndarray, open_ids: np.ndarray, known: int) -> tuple[np.nd
     return numbers[ids.ravel()].reshape(ids.shape), numbers[:known], patches
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _root(parents: np.ndarray, own: int) -> int:
     while parents[own] != own:
         parents[own] = parents[parents[own]]
@@ -113,7 +113,7 @@ def _root(parents: np.ndarray, own: int) -> int:
     return own
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _corners(ids: np.ndarray, top: int) -> np.ndarray:
     """Where a border between the rows of `ids` bends or meets another, once for each ring that passes."""
     width = ids.shape[1]
@@ -152,7 +152,7 @@ def _successors(corners: np.ndarray) -> np.ndarray:
     return following
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _polygons(corners: np.ndarray, following: np.ndarray, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Well-known binary. A patch's first corner is its uppermost, so its first ring is the outer one."""
     wkb = np.empty(24 * len(corners), np.uint8)  # enough if all rings have only four corners
@@ -179,7 +179,7 @@ def _polygons(corners: np.ndarray, following: np.ndarray, t: np.ndarray) -> tupl
     return wkb[:end], np.array(offsets)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _put_count(wkb: np.ndarray, place: int, count: int) -> None:
     for byte in range(4):
         wkb[place + byte] = count >> 8 * byte & 255

@@ -7,8 +7,8 @@ which it has the longest border.
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from numba import njit
 
+from ..classifier.kernels import kernel
 from ..geo.hectares import Hectares
 
 _SETTLED = 255  # the mark of a patch that is large enough, or has no neighbour. It can only grow
@@ -37,7 +37,7 @@ def sieved(strips: Iterable[np.ndarray], height: int, areas: Hectares, least: fl
         held, marks, top = [values[:, done - sent :]], marks[(done - sent) * width :], top + done - sent
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _sieve(classes: np.ndarray, marks: np.ndarray, area: np.ndarray, least: float, finished: bool) -> None:
     """In place, in rounds that each remove patches up to twice as large as the round before."""
     marks[classes == 0] = _SETTLED
@@ -64,7 +64,7 @@ def _sieve(classes: np.ndarray, marks: np.ndarray, area: np.ndarray, least: floa
             break
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _fill(
     classes: np.ndarray,
     marks: np.ndarray,

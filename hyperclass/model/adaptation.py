@@ -12,7 +12,7 @@ from ..classifier.transforms import Relight, Transforms
 from ..conformal.evidence import Evidence
 from ..conformal.survey import Sample
 from ..core.addresses import paths_among
-from ..core.errors import InputError, Notes
+from ..core.errors import InputError
 from ..core.files import PathLike
 from ..scenes.description import understood
 from ..scenes.scene import name_of, open_scene, provenance_of
@@ -72,7 +72,7 @@ def adapt(
     unlabelled = SceneSample.of([scene], model.bands, depth, model.context)
     model = _relit(model, unlabelled, name_of(scene))
     sample = sample_of(model, unlabelled, belief)
-    pixels, notes = unlabelled.patches().pixels, Notes(model.notes)
+    pixels, notes = unlabelled.patches().pixels, list(model.notes)
     model = replace(
         model,
         value_range=value_range(pixels[sample.credible]),
@@ -145,13 +145,14 @@ def _with_points(
     model: Model, scene: xr.DataArray, sample: Sample, labels: Any, options: dict[str, Any]
 ) -> tuple[Model, Evidence]:
     """The model with the classes' shares that the points show, and the points as it then sees them."""
-    located = replace(locate([scene], labels, legend=model.legend, **options), notes=model.notes)
+    located = locate([scene], labels, legend=model.legend, **options)
     checks = calibration_samples([scene], located, [], model.legend, model.bands, 0)
     points = evidence_of(model, [scene], checks)
     handicaps = _handicaps(sample.distances[:, sample.credible], points, sample.belief.sharpness)
     model = replace(
         model,
         recogniser=replace(model.recogniser, handicaps=handicaps),
+        notes=[*model.notes, *checks.notes],
         locations=[*model.locations, *Location.all_of(located.table, located.grids)],
     )
     return model, points._replace(distances=handicapped(points.distances, handicaps))

@@ -22,9 +22,11 @@ from ..core.files import PathLike
 from ..core.provenance import Provenance
 from ..core.results import LAYERS, MapInfo, Thresholds
 from ..geo.grid import Grid
+from ..scenes.pixels import probe
 from ..scenes.scene import encoded, is_foreign, open_scene, provenance_of
 from .calibrated import Model, load_model, survey_in
 from .scene_match import ScaleCheck, notice_if_unlike, recogniser_for
+from .value_range import check_scale
 
 
 def classify(
@@ -83,10 +85,12 @@ def classify(
     )
     sharpness = survey_in(model, "to give probabilities").sharpness if probabilities else None
     check = ScaleCheck(scene, indices, model.value_range) if recogniser.transforms.keeps_scale else None
-    if check and not is_foreign(scene):
-        check.run()
-        check = None
-    unlike = not is_foreign(scene) and notice_if_unlike(scene, model, recogniser, indices)
+    unlike = False
+    if not is_foreign(scene):
+        pixels = probe(scene, indices)
+        if check:
+            check_scale(scene, indices, model.value_range, pixels)
+        check, unlike = None, notice_if_unlike(scene, model, recogniser, pixels)
 
     by_class = [name for name, wanted in (("p_value", p_values), ("probability", probabilities)) if wanted]
     if not (by_class or model.calibration.per_class or model.context > 1 or recogniser.handicaps is not None):
@@ -189,7 +193,7 @@ def _tagged(
         scene_options=source.options,
         model=str(model.path) if model.path else None,
         model_id=model.id,
-        outlook=model.survey and replace(model.survey.outlook, unlike=unlike),
+        outlook=replace(model.survey.outlook, unlike=unlike) if model.survey else None,
     )
     files = [*source.files, *paths_among(model.path), *model.inputs]
     kept = scene.copy(deep=False) if source.paths else None

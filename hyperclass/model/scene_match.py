@@ -15,7 +15,6 @@ from ..core.coding import Coding
 from ..core.errors import InputError, warn
 from ..core.units import check_units
 from ..geo.grid import Grid
-from ..scenes.pixels import probe
 from ..scenes.scene import date_of, name_of, provenance_of
 from .appearance import FEW_PIXELS, UNLIKE
 from .calibrated import Model
@@ -34,12 +33,11 @@ def recogniser_for(scene: xr.DataArray, model: Model) -> tuple[Recogniser, list[
     return replace(model.recogniser, transforms=Transforms(resample + model.recogniser.transforms)), indices
 
 
-def notice_if_unlike(scene: xr.DataArray, model: Model, recogniser: Recogniser, indices: list[int]) -> bool:
-    """Whether the scene's pixels lie further from the classes than those of the model's own scene did."""
+def notice_if_unlike(scene: xr.DataArray, model: Model, recogniser: Recogniser, pixels: np.ndarray) -> bool:
+    """Whether the scene's `probe` lies further from the classes than the model's own scene did."""
     files = set(provenance_of(scene).files)
     if not model.appearance or (provenance_of(scene).paths and files and files <= set(model.inputs)):
         return False
-    pixels = probe(scene, indices)
     if len(pixels := pixels[np.isfinite(pixels).all(axis=1)]) < FEW_PIXELS:
         return False
     alone = replace(recogniser, trained=recogniser.classifier)
@@ -61,16 +59,12 @@ class ScaleCheck:
     trained: tuple[float, float]
     passed: bool = False
 
-    def run(self) -> None:
-        if not self.passed:
-            check_scale(self.scene, self.indices, self.trained)
-            self.passed = True
-
     def run_if_odd(self, block: np.ndarray, coding: Coding) -> None:
         """For a scene that is the user's own Dask graph, which must not be computed before they ask."""
         spaced = block[:, :: -(-block.shape[1] // 16), :: -(-block.shape[2] // 16)]
-        if not fits(coding.decode(spaced).reshape(len(block), -1).T, self.trained):
-            self.run()
+        if not fits(coding.decode(spaced).reshape(len(block), -1).T, self.trained) and not self.passed:
+            check_scale(self.scene, self.indices, self.trained)
+            self.passed = True
 
 
 def bands_used(scene: xr.DataArray, model: Model | None) -> Bands:

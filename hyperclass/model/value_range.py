@@ -29,8 +29,14 @@ def fits(pixels: np.ndarray, trained: tuple[float, float]) -> bool:
     return not len(values) or float(np.mean((values > low / factor) & (values < high * factor))) > 0.2
 
 
-def check_scale(scene: xr.DataArray, indices: list[int] | None, trained: tuple[float, float]) -> None:
-    pixels = probe(scene, indices)
+def check_scale(
+    scene: xr.DataArray,
+    indices: list[int] | None,
+    trained: tuple[float, float],
+    pixels: np.ndarray | None = None,
+) -> None:
+    """`pixels` are the scene's `probe`, if that has been read."""
+    pixels = probe(scene, indices) if pixels is None else pixels
     pixels = pixels[:, np.isfinite(pixels).any(axis=0)]
     if pixels.size and not fits(pixels, trained):
         low, high = value_range(_measured(pixels))

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import traceback
+from functools import partial
 from pathlib import Path
 
 import cases
@@ -62,7 +63,8 @@ def test_a_passing_fault_changes_nothing(server, monkeypatch, fault):
 @pytest.mark.parametrize(("when", "stop"), [("open", "SIGINT"), ("read", "SIGHUP")])
 def test_a_signal_ends_a_command_that_waits_for_a_server(server, when, stop):
     command = [sys.executable, "-m", "hyperclass", "info", f"{server.url}/{when}/stall/a.tif"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    heeding = partial(signal.signal, getattr(signal, stop), signal.SIG_DFL)  # a background job ignores both
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heeding) as process:
         next(size for size in map(int, server.stdout) if when == "open" or size > 100_000)
         process.send_signal(getattr(signal, stop))
         assert process.wait(8) == 130 and "Interrupted" in process.stderr.read()

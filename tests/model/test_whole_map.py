@@ -53,7 +53,7 @@ def test_sets_targets_and_probabilities_hold_for_the_whole_map(town):
     stated = result["probability"].values
     assert_allclose(stated.sum(axis=0), 1, 1e-5)
     assert_array_equal(stated.argmax(axis=0) + 1, result["class"])
-    assert stated.max(axis=0).mean() == pytest.approx(np.mean(result["class"] == truth), abs=0.08)
+    assert stated.max(axis=0).mean() == pytest.approx(np.mean(result["class"].values == truth), abs=0.08)
 
 
 def test_areas_and_masks_split_the_estimate(result, tmp_path):

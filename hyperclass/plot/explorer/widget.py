@@ -111,7 +111,7 @@ class Explorer(anywidget.AnyWidget):
     def _thresholds(self) -> Thresholds:
         info = self._whole.info
         sliders = {"min_confidence": self.min_confidence, "min_credibility": self.min_credibility}
-        return choose_thresholds(info.legend, info.thresholds, **sliders)
+        return choose_thresholds(info.legend, info.thresholds, (), **sliders)
 
     @traitlets.observe("min_confidence", "min_credibility")
     def _count(self, _: object = None) -> None:

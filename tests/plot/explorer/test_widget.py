@@ -38,8 +38,8 @@ def test_thresholds_go_back_into_code_and_maps(scene_path, doubter, doubts, tmp_
     assert sum(written.class_pixels.values()) / written.pixels == explorer.kept < 0.9
 
 
-def test_expected_error_is_that_of_held_out_pixels_with_or_without_the_model(scene_path, doubter, doubts):
-    held = doubter.held_out
+def test_expected_error_is_that_of_the_scene_s_sample_with_or_without_the_model(scene_path, doubter, doubts):
+    held = doubter.survey.pixels
     level = float(np.quantile(held.confidence, 0.3))
     kept = (held.confidence >= level) & (held.credibility >= doubter.thresholds.min_credibility)
     error = np.average(held.wrong[kept], weights=held.weights[kept])
