@@ -1,7 +1,8 @@
 """How strange a pixel is, which its distance to the nearest prototype tells only in part.
 
 A mixture of two classes is far from both, and is not strange. Nor is a far pixel of a class that varies much.
-A pixel much darker than its two nearest classes is strange, though all dark pixels lie close together.
+A pixel much darker or brighter than its two nearest classes is strange, though the metric has learned to
+overlook brightness.
 """
 
 from dataclasses import dataclass
@@ -11,10 +12,8 @@ import numpy as np
 
 from .kernels import TINY, kernel
 
-DARK_QUANTILE, DIM = (
-    0.25,
-    0.05,
-)  # of a class's prototypes; and the share of the usual brightness that is noise
+USUAL_LEVELS = 0.25, 0.75  # quantiles of the brightness of a class's prototypes
+DIM = 0.05  # the share of the usual brightness that is noise
 DISTINCT = 0.93, 0.98  # a class that is confused more than this may owe its spread to wrong labels
 MOST_SPREAD = 30
 ORDINARY = 0.5  # of the cap. Nearer pixels keep their order, by which missing classes are found
@@ -25,7 +24,7 @@ class Gauge:
     """Scales all of a pixel's distances alike, so that the least says how strange it is. Its class stays."""
 
     light: np.ndarray  # (rank + 1,): a projected pixel's brightness is this times it, plus the last
-    dark: np.ndarray  # (classes,): the brightness under which a pixel of each is strange
+    levels: np.ndarray  # (classes, 2): the brightness under and over which a pixel of each is strange
     spreads: np.ndarray  # (classes,)
     gaps: np.ndarray  # (classes, classes): the squared distances between their centres
     limits: np.ndarray  # the brightness that is noise, and the distance that is ordinary
@@ -48,7 +47,7 @@ class Gauge:
         centres = np.array([own.mean(axis=0) for own in classes])
         parts = (
             light,
-            [np.quantile(own, DARK_QUANTILE) for own in levels],
+            [np.quantile(own, USUAL_LEVELS) for own in levels],
             spreads,
             [((centres - centre) ** 2).sum(axis=1) + TINY for centre in centres],
             [DIM * np.median(np.concatenate(levels)) + TINY, ORDINARY * cap + TINY],
@@ -58,7 +57,7 @@ class Gauge:
     def apply(self, distances: np.ndarray, points: np.ndarray) -> None:
         """In place, to planes (classes, pixels), of the planes (rank, pixels) that were projected."""
         nearest = _two_classes(distances)
-        _scale(distances, points, nearest, self.light, self.dark, self.spreads, self.gaps, self.limits)
+        _scale(distances, points, nearest, self.light, self.levels, self.spreads, self.gaps, self.limits)
 
 
 def class_spreads(distances: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -102,18 +101,19 @@ def _scale(
     points: np.ndarray,
     nearest: np.ndarray,
     light: np.ndarray,
-    dark: np.ndarray,
+    levels: np.ndarray,
     spreads: np.ndarray,
     gaps: np.ndarray,
     limits: np.ndarray,
 ) -> None:
     count, dim, ordinary, zero = distances.shape[1], limits[0], limits[1], np.float32(0)
-    work = np.empty((4, count), np.float32)
-    first, second, level, floor, spread, gap = nearest[0], nearest[1], work[0], work[1], work[2], work[3]
+    work = np.empty((5, count), np.float32)
+    first, second, level, spread, gap = nearest[0], nearest[1], work[0], work[1], work[2]
+    low, high = work[3], work[4]
     for i in range(count):  # apart from the arithmetic, so that it vectorises
         near, rival = np.uint32(nearest[2, i]), np.uint32(nearest[3, i])
-        level[i], floor[i] = light[-1], min(dark[near], dark[rival])
-        spread[i], gap[i] = spreads[near], gaps[near, rival]
+        low[i], high[i] = min(levels[near, 0], levels[rival, 0]), max(levels[near, 1], levels[rival, 1])
+        level[i], spread[i], gap[i] = light[-1], spreads[near], gaps[near, rival]
     for axis in range(len(light) - 1):
         row, weight = points[axis], light[axis]
         for i in range(count):
@@ -122,9 +122,10 @@ def _scale(
         d = first[i] + TINY
         along = d - second[i] + gap[i]  # twice the way along the line between the classes, times its length
         along = along if along > zero else zero
-        darker = (floor[i] + dim) / ((level[i] if level[i] > zero else zero) + dim)
-        darker = darker * darker if darker > np.float32(1) else np.float32(1)
-        factor = (darker * darker - along * along / (np.float32(4) * gap[i] * d)) / spread[i]
+        own = (level[i] if level[i] > zero else zero) + dim
+        beyond = (low[i] + dim) / own if own < low[i] + dim else own / (high[i] + dim)
+        beyond = beyond * beyond if beyond > np.float32(1) else np.float32(1)
+        factor = (beyond * beyond - along * along / (np.float32(4) * gap[i] * d)) / spread[i]
         least = ordinary / (np.float32(0.8) * d + np.float32(0.2) * ordinary)
         least = least if least < np.float32(1) else np.float32(1)
         level[i] = factor if factor > least else least

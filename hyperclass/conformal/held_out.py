@@ -9,8 +9,8 @@ from ..core.results import STEPS, ErrorCurve, Thresholds
 from .calibration import Calibration
 from .evidence import CAP_QUANTILE, Evidence
 
-UNKNOWN_SHARE = 0.03  # of held-out pixels that the default credibility turns away, at least
-OUTLYING = 2  # times the cap's quantile of the nearest distances
+UNKNOWN_SHARE = 0.02  # of held-out pixels that the default credibility turns away, at least
+OUTLYING, GAUGED_OUTLYING = 2, 6  # times the cap. A gauge of strangeness puts clouds much further out
 DRAWS = 1000
 MOST_GROUPS = 2000  # in a bootstrap. More are merged, which makes its bounds a little wider
 
@@ -26,7 +26,7 @@ class HeldOut:
 
     @classmethod
     def judged(
-        cls, evidence: Evidence, calibration: Calibration, codes: np.ndarray
+        cls, evidence: Evidence, calibration: Calibration, codes: np.ndarray, gauged: bool = False
     ) -> tuple[Self, Thresholds]:
         """The samples as a map would show them, and the default thresholds."""
         mapped, confidence, credibility = calibration.judge(evidence.distances, codes)
@@ -39,7 +39,7 @@ class HeldOut:
             evidence.weights,
         )
         stranger = calibration.judge(np.full((len(codes), 1), 1e30, np.float32), codes)[2, 0]
-        return held, held.default_thresholds(evidence.distances.min(axis=0), float(stranger))
+        return held, held.default_thresholds(evidence.distances.min(axis=0), float(stranger), gauged)
 
     @property
     def wrong(self) -> np.ndarray:
@@ -51,9 +51,9 @@ class HeldOut:
     def quantiles(self, values: np.ndarray, shares: np.ndarray | float) -> np.ndarray:
         return np.quantile(values.astype(float), shares, weights=self.weights, method="inverted_cdf")
 
-    def default_thresholds(self, nearest: np.ndarray, stranger: float) -> Thresholds:
+    def default_thresholds(self, nearest: np.ndarray, stranger: float, gauged: bool = False) -> Thresholds:
         """From each sample's nearest distance, and the credibility of a pixel unlike all of them."""
-        credible = float(self.quantiles(self.credibility, unknown_share(nearest, self.weights)))
+        credible = float(self.quantiles(self.credibility, unknown_share(nearest, self.weights, gauged)))
         return Thresholds(self._break_even_confidence(), max(credible, stranger + 1 / STEPS))
 
     def curve(self, thresholds: Thresholds) -> ErrorCurve:
@@ -100,14 +100,15 @@ class HeldOut:
         return float(levels[np.abs(shares - shares[crossings].mean() - 1e-9).argmin()])
 
 
-def unknown_share(nearest: np.ndarray, weights: np.ndarray) -> float:
+def unknown_share(nearest: np.ndarray, weights: np.ndarray, gauged: bool) -> float:
     """Of held-out samples, from each one's nearest distance.
 
     If one of twenty polygons has haze in it, 5% of the samples are as strange as cloud. So more than the
     usual share is rejected when more than that lie far out.
     """
     usual = np.quantile(nearest.astype(float), CAP_QUANTILE, weights=weights, method="inverted_cdf")
-    return max(UNKNOWN_SHARE, float(np.average(nearest > OUTLYING * usual, weights=weights)) + 1e-9)
+    outliers = nearest > (GAUGED_OUTLYING if gauged else OUTLYING) * usual
+    return max(UNKNOWN_SHARE, float(np.average(outliers, weights=weights)) + 1e-9)
 
 
 def bootstrap(groups: int) -> np.ndarray:

@@ -40,12 +40,12 @@ class Belief:
     doubt: float  # as in `Outlook`
 
     @classmethod
-    def of(cls, evidence: Evidence, cap: float, cover: float) -> Self:
+    def of(cls, evidence: Evidence, cap: float, cover: float, gauged: bool) -> Self:
         """`cover` is the share of the scene that lies beside a label."""
         groups = len(np.unique(evidence.groups))
         own = groups / (groups + USUAL_GROUPS)
         fitted = fit_sharpness(evidence.distances, evidence.labels, evidence.weights)
-        share = 1 - unknown_share(evidence.distances.min(axis=0), evidence.weights)
+        share = 1 - unknown_share(evidence.distances.min(axis=0), evidence.weights, gauged)
         best = scores(evidence.distances, cap).min(axis=0)
         limit = float(np.quantile(best, share, weights=evidence.weights, method="inverted_cdf"))
         doubt = (SCENE_DOUBT**2 + GROUP_DOUBT / groups) ** 0.5

@@ -38,7 +38,7 @@ def calibrate(
     if scene:
         patches = scene.patches()
         cover = sum(patches.cover(np.column_stack([at.rows, at.cols])) for at in trained.locations)
-        sample = sample_of(trained, scene, Belief.of(evidence, trained.cap, cover))
+        sample = sample_of(trained, scene, Belief.of(evidence, trained.cap, cover, _gauged(trained)))
     if scene and sample.enough:
         if basis != "scene":
             sample.anchor(evidence)
@@ -78,7 +78,7 @@ def on_scene(trained: Trained, sample: Sample, basis: str, evidence: Evidence | 
     pixels = sample.evidence()
     if evidence:
         calibration = Calibration.of(evidence, trained.cap, trained.settings["per_class"])
-        thresholds = HeldOut.judged(evidence, calibration, trained.codes)[1]
+        thresholds = HeldOut.judged(evidence, calibration, trained.codes, _gauged(trained))[1]
         judged = HeldOut.judged(pixels, calibration, trained.codes)[0]
     else:
         calibration, min_credibility = sample.calibration(pixels)
@@ -90,8 +90,8 @@ def on_scene(trained: Trained, sample: Sample, basis: str, evidence: Evidence | 
 
 def _on_labels(trained: Trained, evidence: Evidence, calibration: Calibration, basis: str) -> Outcome:
     """For a library, or a scene of which too little fits the classes."""
-    judged, thresholds = HeldOut.judged(evidence, calibration, trained.codes)
-    belief = replace(Belief.of(evidence, trained.cap, 0), doubt=LIBRARY_DOUBT)
+    judged, thresholds = HeldOut.judged(evidence, calibration, trained.codes, _gauged(trained))
+    belief = replace(Belief.of(evidence, trained.cap, 0, _gauged(trained)), doubt=LIBRARY_DOUBT)
     survey = survey_of(evidence, judged, belief, basis, thresholds.min_credibility)
     return Outcome(calibration, thresholds, survey)
 
@@ -108,3 +108,7 @@ def evidence_of(trained: Trained, scenes: list[xr.DataArray], samples: Samples) 
     return Evidence.of(
         handicapped(distances, recogniser.handicaps), labels, samples["group"], samples["weight"]
     )
+
+
+def _gauged(trained: Trained) -> bool:
+    return trained.recogniser.classifier.gauge is not None

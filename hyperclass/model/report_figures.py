@@ -9,7 +9,7 @@ from ..classifier.folds import deal
 from ..classifier.probabilities import probabilities
 from ..conformal.calibration import Calibration, in_set, scores_needed
 from ..conformal.evidence import Evidence
-from ..conformal.held_out import OUTLYING, HeldOut
+from ..conformal.held_out import HeldOut
 from ..conformal.scores import scores
 from ..conformal.survey import Survey
 from ..core.errors import Notes, listing
@@ -128,7 +128,7 @@ def suspects_among(samples: Samples, unseen: Evidence, legend: Mapping[int, str]
         best=("best", "median"),
     )
     found["share"] = found["count"] / found["pixels"]
-    found = found[(found["share"] >= SUSPECT_SHARE) & (found["contrast"] > 2) & (found["best"] < OUTLYING)]
+    found = found[(found["share"] >= SUSPECT_SHARE) & (found["contrast"] > 2) & (found["best"] < 2)]
     found = found.sort_values("contrast", ascending=False, kind="stable", ignore_index=True)
     found = found.assign(
         label=names[found["label"]], looks_like=names[found["mapped"]], source=found["source"] + 1

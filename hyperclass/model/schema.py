@@ -36,7 +36,7 @@ ARRAYS = {
     "held_out": _JUDGED,
     "survey": _JUDGED,
     "appearance": ("levels", "typical"),
-    "gauge": ("light", "dark", "spreads", "gaps", "limits"),
+    "gauge": ("light", "levels", "spreads", "gaps", "limits"),
     "pixel": _CLASSIFIER,
     "around": _CLASSIFIER,
 }
@@ -205,7 +205,7 @@ def _check_shapes(recogniser: Recogniser, calibration: Calibration, bands: int, 
     if gauge := recogniser.classifier.gauge:
         shapes = [
             (len(recogniser.classifier.projection.matrix) + 1,),
-            (classes,),
+            (classes, 2),
             (classes,),
             (classes, classes),
             (2,),

@@ -27,7 +27,7 @@ def solve(held, max_error=None, min_precision=None, min_recall=None):
 def test_default_thresholds_lie_at_even_odds_and_at_the_strangest_two_percent():
     thresholds = held_out(20000, 0).default_thresholds(np.ones(20000), stranger=0.001)
     assert thresholds.min_confidence == pytest.approx(0.5, abs=0.03)
-    assert thresholds.min_credibility == pytest.approx(0.03, abs=0.003)
+    assert thresholds.min_credibility == pytest.approx(0.02, abs=0.003)
     assert held_out(100, 0).default_thresholds(np.ones(100), stranger=0.3).min_credibility > 0.3
 
 
