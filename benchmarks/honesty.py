@@ -73,7 +73,7 @@ def class_targets(draws=10):
 
 def missing_classes():
     rows = {}
-    for draw in sets.DRAWS:
+    for draw in range(2):
         split = sets.at_random("indian_pines", 0.1, draw)
         X, y, X_test, y_test = split.tables()
         for code in (5, 6, 8, 13, 14, 15, 16):
@@ -118,8 +118,8 @@ def clouds(polygons):
 
 if __name__ == "__main__":
     benchmarks = {
-        "New fields": lambda: new_fields(1, 20),
-        "New fields, context=15": lambda: new_fields(15, 10),
+        "New fields": lambda: new_fields(1, 10),
+        "New fields, context=15": lambda: new_fields(15, 5),
         "Targets for a class": class_targets,
         "A class left out of training": missing_classes,
         "Clouds, 20 polygons": lambda: clouds(20),

@@ -25,4 +25,5 @@ def fit_sharpness(distances: np.ndarray, labels: np.ndarray, weights: np.ndarray
     some = slice(None, None, distances.size // 2**17 + 1)
     distances, own = distances[:, some], (labels[some], np.arange(len(labels[some])))
     fits = [np.sum(weights[some] * np.log(probabilities(distances, one)[own] + STRAY)) for one in SHARPNESSES]
-    return float(SHARPNESSES[np.argmax(fits)])
+    near = np.exp((np.array(fits) - max(fits)) / weights[some].sum() * 1000)  # between the steps, smoothly
+    return float(np.exp(np.average(np.log(SHARPNESSES), weights=near)))

@@ -106,7 +106,7 @@ def _scale(
     gaps: np.ndarray,
     limits: np.ndarray,
 ) -> None:
-    count, dim, ordinary, zero = distances.shape[1], limits[0], limits[1], np.float32(0)
+    count, dim, ordinary, zero, one = distances.shape[1], limits[0], limits[1], np.float32(0), np.float32(1)
     work = np.empty((5, count), np.float32)
     first, second, level, spread, gap = nearest[0], nearest[1], work[0], work[1], work[2]
     low, high = work[3], work[4]
@@ -124,10 +124,10 @@ def _scale(
         along = along if along > zero else zero
         own = (level[i] if level[i] > zero else zero) + dim
         beyond = (low[i] + dim) / own if own < low[i] + dim else own / (high[i] + dim)
-        beyond = beyond * beyond if beyond > np.float32(1) else np.float32(1)
-        factor = (beyond * beyond - along * along / (np.float32(4) * gap[i] * d)) / spread[i]
+        beyond = beyond * beyond if beyond > one else one
+        factor = (one - along * along / (np.float32(4) * gap[i] * d)) / spread[i] + beyond * beyond - one
         least = ordinary / (np.float32(0.8) * d + np.float32(0.2) * ordinary)
-        least = least if least < np.float32(1) else np.float32(1)
+        least = least if least < one else one
         level[i] = factor if factor > least else least
     for label in range(len(distances)):
         row = distances[label]

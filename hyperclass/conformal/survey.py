@@ -23,10 +23,11 @@ USUAL_SHARPNESS, USUAL_GROUPS = 1.25, 40  # for whole scenes, and how many held-
 FAMILIAR, MOST_COVER = 1.5, 0.6  # ground beside a label is mapped better than any that is held out
 NEIGHBOURS, RELATED = 0.7, (0.1, 0.4)  # their weight, and the correlations over which it rises from 0
 ESTIMATE_POINTS = 20  # the random points that the scene's own estimate is worth
+FLAT = 0.01  # of the scene: a lead of right over wrong pixels that hardly counts
 POINT_GROUP = 3  # pixels
 SCENE_DOUBT, GROUP_DOUBT = 0.4, 5.0  # in log odds: what is left with many groups, and the variance of one
 MOST_PIXELS, FEW_PIXELS = 6000, 200
-MOST_STRANGE = 0.05  # the share of those that may be unknown. Any more are taken for cloud
+MOST_STRANGE = 0.02  # the share of those that may be unknown. Any more are taken for cloud
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,15 @@ class Belief:
         """`cover` is the share of the scene that lies beside a label."""
         groups = len(np.unique(evidence.groups))
         own = groups / (groups + USUAL_GROUPS)
+        usual = (
+            USUAL_SHARPNESS * (min(len(evidence.distances), 20) / 6) ** 0.35
+        )  # more classes share the odds
         fitted = fit_sharpness(evidence.distances, evidence.labels, evidence.weights)
         share = 1 - unknown_share(evidence.distances.min(axis=0), evidence.weights, gauged)
         best = scores(evidence.distances, cap).min(axis=0)
         limit = float(np.quantile(best, share, weights=evidence.weights, method="inverted_cdf"))
         doubt = (SCENE_DOUBT**2 + GROUP_DOUBT / groups) ** 0.5
-        sharpness = fitted**own * USUAL_SHARPNESS ** (1 - own) * (1 + FAMILIAR * min(cover, MOST_COVER))
+        sharpness = fitted**own * usual ** (1 - own) * (1 + FAMILIAR * min(cover, MOST_COVER))
         return cls(sharpness, NEIGHBOURS, limit, groups, doubt)
 
 
@@ -109,6 +113,19 @@ class Sample:
         # As many groups as the labels had, since no more can be known than those could prove.
         groups = np.random.default_rng(0).permutation(count) % belief.groups
         return Evidence.of(self.distances[:, rows], labels, groups, np.ones(len(rows)))
+
+    def break_even(self, calibration: Calibration, codes: np.ndarray) -> float:
+        """The confidence below which a pixel is more likely wrong than right."""
+        levels, parts = np.unique(
+            calibration.judge(self.distances, codes)[1, self.credible], return_inverse=True
+        )
+        gains = np.bincount(parts, 2 * self._right(self.belief)[self.credible] - 1)
+        kept, ahead = (np.cumsum(each[::-1])[::-1] / len(parts) for each in (np.bincount(parts), gains))
+        if not ahead.argmax():
+            return 0.0
+        # The peak is flat and jumps about, so the share kept is averaged over it.
+        near = np.bincount(parts) * np.maximum(ahead - max(ahead.max() - FLAT, ahead[0]), 0)
+        return float(levels[np.abs(kept - np.average(kept, weights=near)).argmin()])
 
     def calibration(self, evidence: Evidence) -> tuple[Calibration, float]:
         """From `evidence`, and the credibility at the limit, where a few more scores make a step."""

@@ -79,11 +79,10 @@ def on_scene(trained: Trained, sample: Sample, basis: str, evidence: Evidence | 
     if evidence:
         calibration = Calibration.of(evidence, trained.cap, trained.settings["per_class"])
         thresholds = HeldOut.judged(evidence, calibration, trained.codes, _gauged(trained))[1]
-        judged = HeldOut.judged(pixels, calibration, trained.codes)[0]
     else:
         calibration, min_credibility = sample.calibration(pixels)
-        judged, thresholds = HeldOut.judged(pixels, calibration, trained.codes)
-        thresholds = replace(thresholds, min_credibility=min_credibility)
+        thresholds = Thresholds(sample.break_even(calibration, trained.codes), min_credibility)
+    judged = HeldOut.judged(pixels, calibration, trained.codes)[0]
     survey = survey_of(pixels, judged, sample.belief, basis, thresholds.min_credibility)
     return Outcome(calibration, thresholds, survey)
 
