@@ -16,6 +16,7 @@ USUAL_LEVELS = 0.25, 0.75  # quantiles of the brightness of a class's prototypes
 DIM = 0.05  # the share of the usual brightness that is noise
 DISTINCT = 0.93, 0.98  # a class that is confused more than this may owe its spread to wrong labels
 MOST_SPREAD = 30
+MOST_BEYOND = np.float32(30)  # so that undeclared fill does not overflow
 ORDINARY = 0.5  # of the cap. Nearer pixels keep their order, by which missing classes are found
 
 
@@ -124,6 +125,7 @@ def _scale(
         along = along if along > zero else zero
         own = (level[i] if level[i] > zero else zero) + dim
         beyond = (low[i] + dim) / own if own < low[i] + dim else own / (high[i] + dim)
+        beyond = beyond if beyond < MOST_BEYOND else MOST_BEYOND
         beyond = beyond * beyond if beyond > one else one
         factor = (one - along * along / (np.float32(4) * gap[i] * d)) / spread[i] + beyond * beyond - one
         least = ordinary / (np.float32(0.8) * d + np.float32(0.2) * ordinary)

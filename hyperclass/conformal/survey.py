@@ -23,6 +23,7 @@ USUAL_SHARPNESS, USUAL_GROUPS = 1.25, 40  # for whole scenes, and how many held-
 FAMILIAR, MOST_COVER = 1.5, 0.6  # ground beside a label is mapped better than any that is held out
 NEIGHBOURS, RELATED = 0.7, (0.1, 0.4)  # their weight, and the correlations over which it rises from 0
 ESTIMATE_POINTS = 20  # the random points that the scene's own estimate is worth
+KNOTS = 24  # of the chance of being right, by confidence
 FLAT = 0.01  # of the scene: a lead of right over wrong pixels that hardly counts
 POINT_GROUP = 3  # pixels
 SCENE_DOUBT, GROUP_DOUBT = 0.4, 5.0  # in log odds: what is left with many groups, and the variance of one
@@ -45,9 +46,8 @@ class Belief:
         """`cover` is the share of the scene that lies beside a label."""
         groups = len(np.unique(evidence.groups))
         own = groups / (groups + USUAL_GROUPS)
-        usual = (
-            USUAL_SHARPNESS * (min(len(evidence.distances), 20) / 6) ** 0.35
-        )  # more classes share the odds
+        # The more classes share the odds, the sharper those must fall.
+        usual = USUAL_SHARPNESS * (min(len(evidence.distances), 20) / 6) ** 0.35
         fitted = fit_sharpness(evidence.distances, evidence.labels, evidence.weights)
         share = 1 - unknown_share(evidence.distances.min(axis=0), evidence.weights, gauged)
         best = scores(evidence.distances, cap).min(axis=0)
@@ -155,7 +155,7 @@ def survey_of(
     right = probabilities(evidence.distances, belief.sharpness).max(axis=0)
     credible = judged.credibility >= min(min_credibility, judged.credibility.max())
     levels, parts = np.unique(judged.confidence[credible], return_inverse=True)
-    bins = (np.cumsum(np.bincount(parts)) * 23.999 / len(parts)).astype(int)[parts]
+    bins = ((np.cumsum(np.bincount(parts)) - 1) * KNOTS // len(parts))[parts]  # about equally full
     confidence, right = (
         (np.bincount(bins, values) / np.bincount(bins).clip(1))[np.unique(bins)].round(5).tolist()
         for values in (levels[parts], right[credible])

@@ -70,6 +70,8 @@ def adapt(
     recogniser_for(scene, model)  # refuses other bands and other units
     depth = max(model.recogniser.transforms.features(len(model.bands)), 4 * len(model.legend))
     unlabelled = SceneSample.of([scene], model.bands, depth, model.context)
+    # Undeclared fill is so far from every class that its distances would overflow.
+    unlabelled = unlabelled.changed(lambda image: np.where(np.abs(image) < 1e9, image, np.float32(np.nan)))
     model = _relit(model, unlabelled, name_of(scene))
     sample = sample_of(model, unlabelled, belief)
     pixels, notes = unlabelled.patches().pixels, list(model.notes)

@@ -63,6 +63,7 @@ def test_any_model_adapts_year_after_year(scene_path, labels_path, later, tmp_pa
 def test_clouds_on_part_of_the_scene_stay_unknown(model, tmp_path):
     values = cases.cube() * GAINS + OFFSETS
     values[:, :16] = np.random.default_rng(0).normal(0.8, 0.03, (6, 16, 64))
+    values[:, 0, :3] = -1e30, -9999, 65535  # undeclared fill
     adapted = hc.adapt(model, scene := written(tmp_path / "cloudy.tif", values))
     assert hc.classify(scene, adapted)["rejected"][:16].all()
     assert right_and_kept(scene, adapted)[16:].mean() > 0.9

@@ -53,7 +53,8 @@ def test_the_gauge_against_geometry():
     points = np.array([[5, 5, 11], [13, 0, 8], [-30, -32, 8], [10, 0, 2]], "float32").T.copy()
     plain = ((points - centres[:, :, None]) ** 2).sum(axis=1).astype("float32")
     gauge.apply(distances := plain.copy(), points)
-    off_the_line, beyond_the_end, in_a_wide_class, dark = 3**2, 3**2, 2**2 / 4, 6**2 * (8.4 / 2.4) ** 4
+    off_the_line = 3**2 + (5**2 + 5**2 + 3**2) * ((11.4 / 8.4) ** 4 - 1)  # and bright. 0.4 is noise
+    beyond_the_end, in_a_wide_class, dark = 3**2, 2**2 / 4, 6**2 * (8.4 / 2.4) ** 4
     assert distances.min(axis=0) == pytest.approx([off_the_line, beyond_the_end, in_a_wide_class, dark], 1e-3)
     assert distances / distances.min(axis=0) == pytest.approx(plain / plain.min(axis=0), 1e-5)
 
