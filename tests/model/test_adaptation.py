@@ -6,7 +6,6 @@ import cases
 import geopandas as gpd
 import numpy as np
 import pytest
-import rasterio.transform
 
 import hyperclass as hc
 
@@ -87,7 +86,7 @@ def test_random_points_teach_the_shares_and_their_weights_count(tmp_path):
     model = hc.train(scene, labels, metric="euclidean")
     before = hc.classify(scene, model)
     points = hc.sample(before, size=80)
-    rows, cols = rasterio.transform.rowcol(cases.TRANSFORM, *points.get_coordinates().values.T)
+    cols, rows = np.array(~cases.TRANSFORM * points.get_coordinates().values.T, int)
     points["class"] = truth[rows, cols]
     accuracies = []
     for given in (points, gpd.GeoDataFrame(points[["class", "geometry"]])):
