@@ -25,19 +25,18 @@ class HeldOut:
     weights: np.ndarray
 
     @classmethod
+    def of(cls, evidence: Evidence, calibration: Calibration, codes: np.ndarray) -> Self:
+        """The samples as a map would show them."""
+        mapped, confidence, credibility = calibration.judge(evidence.distances, codes)
+        true = codes[evidence.labels]
+        return cls(true, mapped.astype(int), confidence, credibility, evidence.groups, evidence.weights)
+
+    @classmethod
     def judged(
         cls, evidence: Evidence, calibration: Calibration, codes: np.ndarray, gauged: bool = False
     ) -> tuple[Self, Thresholds]:
-        """The samples as a map would show them, and the default thresholds."""
-        mapped, confidence, credibility = calibration.judge(evidence.distances, codes)
-        held = cls(
-            codes[evidence.labels],
-            mapped.astype(int),
-            confidence,
-            credibility,
-            evidence.groups,
-            evidence.weights,
-        )
+        """The same, and the default thresholds."""
+        held = cls.of(evidence, calibration, codes)
         stranger = calibration.judge(np.full((len(codes), 1), 1e30, np.float32), codes)[2, 0]
         return held, held.default_thresholds(evidence.distances.min(axis=0), float(stranger), gauged)
 

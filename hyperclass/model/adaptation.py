@@ -68,8 +68,9 @@ def adapt(
         belief, sharpness=belief.sharpness * DULLING, doubt=float(np.hypot(belief.doubt, MORE_DOUBT))
     )
     recogniser_for(scene, model)  # refuses other bands and other units
-    depth = max(model.recogniser.transforms.features(len(model.bands)), 4 * len(model.legend))
-    unlabelled = SceneSample.of([scene], model.bands, depth, model.context)
+    unlabelled = SceneSample.of(
+        [scene], model.bands, model.recogniser.transforms, len(model.legend), model.context
+    )
     # Undeclared fill is so far from every class that its distances would overflow.
     unlabelled = unlabelled.changed(lambda image: np.where(np.abs(image) < 1e9, image, np.float32(np.nan)))
     model = _relit(model, unlabelled, name_of(scene))

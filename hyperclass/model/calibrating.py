@@ -60,7 +60,7 @@ class Outcome(NamedTuple):
 def model_from(trained: Trained, outcome: Outcome, evidence: Evidence, split: str) -> Model:
     """With a report on the evidence."""
     calibration, thresholds, survey = outcome
-    held_out = HeldOut.judged(evidence, calibration, trained.codes)[0]
+    held_out = HeldOut.of(evidence, calibration, trained.codes)
     return Model(
         **{part.name: getattr(trained, part.name) for part in fields(Trained)},
         **outcome._asdict(),
@@ -82,7 +82,7 @@ def on_scene(trained: Trained, sample: Sample, basis: str, evidence: Evidence | 
     else:
         calibration, min_credibility = sample.calibration(pixels)
         thresholds = Thresholds(sample.break_even(calibration, trained.codes), min_credibility)
-    judged = HeldOut.judged(pixels, calibration, trained.codes)[0]
+    judged = HeldOut.of(pixels, calibration, trained.codes)
     survey = survey_of(pixels, judged, sample.belief, basis, thresholds.min_credibility)
     return Outcome(calibration, thresholds, survey)
 

@@ -62,7 +62,7 @@ class ScaleCheck:
     def run_if_odd(self, block: np.ndarray, coding: Coding) -> None:
         """For a scene that is the user's own Dask graph, which must not be computed before they ask."""
         spaced = block[:, :: -(-block.shape[1] // 16), :: -(-block.shape[2] // 16)]
-        if not fits(coding.decode(spaced).reshape(len(block), -1).T, self.trained) and not self.passed:
+        if not self.passed and not fits(coding.decode(spaced).reshape(len(block), -1).T, self.trained):
             check_scale(self.scene, self.indices, self.trained)
             self.passed = True
 

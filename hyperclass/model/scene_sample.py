@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ..classifier.patches import Patches
-from ..classifier.transforms import resampling
+from ..classifier.transforms import Transforms, resampling
 from ..core.bands import Bands
 from ..scenes.windows import read_windows
 
@@ -21,8 +21,11 @@ class SceneSample:
     scene_pixels: int
 
     @classmethod
-    def of(cls, scenes: list[xr.DataArray], bands: Bands, depth: int, context: int) -> Self:
-        """A bounded sample on these bands. `depth` is the most values that will be made of each pixel."""
+    def of(
+        cls, scenes: list[xr.DataArray], bands: Bands, transforms: Transforms, classes: int, context: int
+    ) -> Self:
+        """A bounded sample on these bands, before the transforms."""
+        depth = max(transforms.features(len(bands)), 4 * classes)  # the most values made of each pixel
         wanted, side, images = min(MOST_PIXELS, MOST_VALUES // depth), 32 if context < 16 else 64, []
         for scene in scenes[:: -(-len(scenes) * side**2 // wanted)]:
             indices, resample = resampling(bands, Bands.of(scene), quiet=True)

@@ -130,9 +130,9 @@ def train(
         locations = locations + Location.all_of(located.table, located.grids)
 
     transforms = _transforms(samples, transforms, measure, seed)
-    depth = max(transforms.features(len(samples.bands)), 4 * len(samples.legend))
     labelled = [scenes[index] for index in np.unique(samples["scene"])]
-    unlabelled = SceneSample.of(labelled, samples.bands, depth, context).changed(UsualRange(samples).tamed)
+    unlabelled = SceneSample.of(labelled, samples.bands, transforms, len(samples.legend), context)
+    unlabelled = unlabelled.changed(UsualRange(samples).tamed)
     classifier, evidence, folds, cut, overlap = _cross_validate(
         scenes, samples, unlabelled, transforms, measure, context, seed
     )

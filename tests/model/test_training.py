@@ -172,7 +172,9 @@ def test_a_saved_model_can_be_calibrated_again(scene_path, tmp_path, options):
     scenes = [hc.open_scene(scene_path)]
     located = training_inputs.locate(scenes, others, legend=model.legend)
     checks = calibration_samples(scenes, located, model.locations, model.legend, model.bands, 0)
-    sample = SceneSample.of(scenes, model.bands, 12, model.context)
+    sample = SceneSample.of(
+        scenes, model.bands, model.recogniser.transforms, len(model.legend), model.context
+    )
     at_once = hc.train(scene_path, training, calibration=others, **options)
     model = replace(model, locations=at_once.locations)
     again = calibrate(model, evidence_of(model, scenes, checks), at_once.report.split, sample, "sample")
