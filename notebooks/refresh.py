@@ -43,7 +43,7 @@ def draw_comparison(scene: str, labels: str, name: str) -> None:
 
 
 if __name__ == "__main__":
-    draw_comparison("north_carolina/B*.tif", "north_carolina/polygons.gpkg", "compare.png")
+    draw_comparison("north_carolina/B[1-5].tif", "north_carolina/training.gpkg", "compare.png")
     draw_comparison("indian_pines/scene.tif", "indian_pines/fields.gpkg", "compare-indian-pines.png")
     for path in sorted(ROOT.glob("notebooks/*.ipynb")):
         nbformat.write(run(path, path.parent), path)

@@ -65,6 +65,18 @@ def test_the_python_examples_run(in_a_clone):
 
 
 @pytest.mark.system
+def test_the_readme_s_first_map_is_clean(in_a_clone):
+    words = shlex.split(blocks(ROOT / "README.md", "sh")[0].partition("&&")[2])
+    said = subprocess.run([sys.executable, "-m", *words], check=True, capture_output=True, text=True)
+    assert not re.search("Warning|Note", said.stdout + said.stderr)
+    with rasterio.open("out/map.classes.tif") as classes, rasterio.open("out/map.rgb.tif") as colour:
+        assert (
+            len(set(classes.read(1, masked=True).compressed())) == gpd.read_file(words[3])["class"].nunique()
+        )
+        assert (colour.read(1) > 0).tolist() == hc.open_map("out/map.tif")["class"].notnull().values.tolist()
+
+
+@pytest.mark.system
 def test_the_guide_s_job_runs(in_a_clone):
     def fill_in(path):
         """In place of an analyst: each point gets the class that the map has there."""

@@ -24,10 +24,10 @@ def run(*words, **options):
 def assert_maps(command, folder, **options):
     data = ROOT / "data/north_carolina"
     said = run(
-        *command, "map", data / "B*.tif", data / "polygons.gpkg", "-o", "map.tif", cwd=folder, **options
+        *command, "map", data / "B[1-5].tif", data / "training.gpkg", "-o", "map.tif", cwd=folder, **options
     )
     assert "held-out accuracy" in said
-    assert hc.open_map(folder / "map.tif")["class"].count() == 135_092
+    assert hc.open_map(folder / "map.tif")["class"].count() == 183_418
 
 
 def test_from_a_git_url_with_only_its_own_requirements(tmp_path):

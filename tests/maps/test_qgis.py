@@ -176,7 +176,7 @@ def test_true_colour_survives_moving_the_folder(striped, drawn, tmp_path, kind):
 
 def test_the_map_of_the_readme(in_qgis, shipped, tmp_path):
     scene, path = shipped / "north_carolina", tmp_path / "map.tif"
-    command = ["map", scene / "B*.tif", scene / "polygons.gpkg", "-o", path, "--no-report"]
+    command = ["map", scene / "B[1-5].tif", scene / "training.gpkg", "-o", path, "--no-report"]
     subprocess.run([sys.executable, "-m", "hyperclass", *command], check=True)
     result = hc.open_map(path).compute()
     info = MapInfo.of(result)
