@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core.coding import Coding
-from .kernels import TINY, kernel
+from ..core.kernels import TINY, kernel
 from .lanes import WIDTH, load, planes, store
 from .projection import unpadded
 from .prototypes import Classifier, as_image

@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numba
 import numpy as np
 
-from .kernels import TINY, kernel
+from ..core.kernels import TINY, kernel
 from .lanes import planes
 
 NEGLIGIBLE = 1e-4  # ranks that weigh less than this share of the first are skipped

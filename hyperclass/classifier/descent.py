@@ -6,7 +6,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from .kernels import kernel
+from ..core.kernels import kernel
 
 FINAL_GAMMA = 0.01
 

@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from .kernels import kernel
+from ..core.kernels import kernel
 
 WIDTH = 32
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .kernels import TINY
+from ..core.kernels import TINY
 
 SHARPNESS = 1.7  # where nothing is held out to fit one
 SHARPNESSES = np.geomspace(0.25, 8, 41)

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 
 from ..core.coding import Coding
-from .kernels import kernel
+from ..core.kernels import kernel
 from .lanes import WIDTH, filled, load, planes, read, store, unless
 
 RUN = 256  # pixels and

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.coding import Coding
+from ..core.kernels import TINY
 from .context import ContextClassifier
-from .kernels import TINY
 from .prototypes import Classifier
 from .transforms import Transforms
 

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from .kernels import TINY, kernel
+from ..core.kernels import TINY, kernel
 
 USUAL_LEVELS = 0.25, 0.75  # quantiles of the brightness of a class's prototypes
 DIM = 0.05  # the share of the usual brightness that is noise

@@ -15,10 +15,10 @@ import dask.threaded
 import xarray as xr
 
 from ..assessment.expectation import ExpectedAccuracy, expected_if_known
-from ..classifier.kernels import announcing_compilation
 from ..core.bands import Bands
 from ..core.errors import InputError, warn
 from ..core.files import PathLike, check_output, replacing, together
+from ..core.kernels import announcing_compilation
 from ..core.progress import announce
 from ..core.results import MapInfo
 from ..geo.grid import Grid

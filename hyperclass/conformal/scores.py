@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from ..classifier.kernels import TINY, kernel
+from ..core.kernels import TINY, kernel
 
 # Scores are looked up by the leading bits of their float32 form: 1,024 bins in each of 32 octaves.
 SHIFT, FIRST_BIN, BINS = 13, (127 - 16) << 10, 32 << 10

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from affine import Affine
 
-from ..classifier.kernels import kernel
+from ..core.kernels import kernel
 from ..geo.hectares import Hectares
 
 # A ring runs clockwise around its patch, as seen in the image. It comes to a corner and leaves it heading

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ..classifier.kernels import kernel
+from ..core.kernels import kernel
 from ..geo.hectares import Hectares
 
 _SETTLED = 255  # the mark of a patch that is large enough, or has no neighbour. It can only grow

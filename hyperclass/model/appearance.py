@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from ..classifier.kernels import TINY
 from ..classifier.transforms import Relight
+from ..core.kernels import TINY
 
 QUANTILES = 0.1, 0.5, 0.9
 FEW_PIXELS = 100

@@ -162,7 +162,7 @@ def test_bands_are_sorted_and_a_gap_is_an_end():
 @pytest.mark.parametrize("damage", ["emptied", "unwritable"])
 def test_a_faulty_cache_costs_only_time(tmp_path, damage):
     (tmp_path / "own.py").write_text(
-        "from hyperclass.classifier.kernels import kernel\nf = kernel(lambda x: x + 1)\n"
+        "from hyperclass.core.kernels import kernel\nf = kernel(lambda x: x + 1)\n"
     )
     command = [sys.executable, "-c", "import own; print(own.f(1))"]
     subprocess.run(command, cwd=tmp_path, check=True)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ...core.kernels import kernel
 from ..cost import weighted_cost_gradient
-from ..kernels import kernel
 from ..lanes import WIDTH, filled, least, load, planes, store
 from ..noise import deviation
 from ..projection import Projection

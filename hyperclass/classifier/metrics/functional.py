@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ...core.kernels import kernel
 from ..cost import weighted_cost_gradient
-from ..kernels import kernel
 from ..lanes import WIDTH, filled, load, planes, store, summed, within
 from . import euclidean
 from .interface import BandRuns

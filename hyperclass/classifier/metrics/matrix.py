@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ...core.kernels import kernel
 from ..cost import cost_gradient
-from ..kernels import kernel
 from ..noise import class_residuals, noise_by_worth
 from ..projection import Projection
 from .euclidean import nearest_in_class, slope

@@ -9,7 +9,7 @@ import numpy as np
 from numba.core import event
 from numba.core.caching import FunctionCache
 
-from ..core.progress import announce
+from .progress import announce
 
 STEP = "Compiling (on first use only)"
 TINY = np.float32(1e-12)  # keeps a ratio of distances finite for a pixel that lies on a prototype
