@@ -1,13 +1,15 @@
 """The program that the commands join. Each imports what it needs when it runs, so --help answers at once."""
 
+import functools
+import inspect
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from .. import __version__
 from .console import command_console
-from .options import with_groups
+from .options import Json, with_groups, with_parameters
 
 app = typer.Typer(
     add_completion=False,
@@ -19,7 +21,17 @@ app = typer.Typer(
 
 
 def command(name: str) -> Callable[[Callable[..., None]], object]:
-    return lambda function: app.command(name)(with_groups(command_console()(function)))
+    return lambda function: app.command(name)(_in_console(with_groups(function)))
+
+
+def _in_console(function: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(function)
+    def run(as_json: bool, **values: Any) -> None:
+        with command_console(as_json):
+            function(**values)
+
+    switch = inspect.Parameter("as_json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Json)
+    return with_parameters(run, [*inspect.signature(function).parameters.values(), switch])
 
 
 def _show_version(asked: bool) -> None:

@@ -1,12 +1,14 @@
 """The commands that look at what is there."""
 
 import shlex
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from ..core.files import check_output
 from . import options
 from .app import command
+from .events import tell
 from .options import Map, argument, flag, given, option, output
 
 
@@ -20,9 +22,7 @@ def assess(
     ] = None,
     labelling: options.Labelling,
     vector: options.Vector,
-    sampling: Annotated[
-        str | None, option("How the points were drawn: stratified or random.", "KIND")
-    ] = None,
+    sampling: Annotated[str | None, option("How the points were drawn.", "stratified|random")] = None,
     aoi: options.Aoi = None,
     model: options.ModelFile = None,
     include_training: Annotated[bool, flag("--include-training", "Count the training pixels too.")] = False,
@@ -43,9 +43,9 @@ def assess(
     settings["legend"] = options.names_by_code(legend, "--legend")
     settings["reference_legend"] = options.names_by_code(reference_legend, "--reference-legend")
     found = accuracy.assess(source, reference, **settings, **labelling, **vector)
-    print(found)
+    tell(str(found), **found.to_dict())
     for path in exports or []:
-        print(f"Written: {found.save(path, overwrite=overwrite)}")
+        tell(f"Written: {found.save(path, overwrite=overwrite)}", output=path)
 
 
 @command("expected-accuracy")
@@ -61,7 +61,7 @@ def expected_accuracy(
     from ..assessment import expectation
 
     expected = expectation.expected_accuracy(source, aoi=aoi, mask=mask, scene=scene, model=model)
-    print(expected, expected.promise, sep="\n")
+    tell(f"{expected}\n{expected.promise}", expected_accuracy=asdict(expected))
 
 
 @command("sample")
@@ -70,7 +70,7 @@ def sample(
     path: Annotated[Path, output("The points, to fill in with QGIS.", "POINTS.gpkg")],
     *,
     purpose: Annotated[
-        str | None, option("validation (default), or training: where to label.", "KIND")
+        str | None, option("To check the map (default), or to label next.", "validation|training")
     ] = None,
     size: Annotated[int | None, option("Number of points.", "N")] = None,
     standard_error: Annotated[float | None, option("Of overall accuracy; sets the size (0.02).", "X")] = None,
@@ -88,7 +88,8 @@ def sample(
         step = f"train again with --more-labels {shlex.quote(str(path))}"
     else:
         step = f"run: hyperclass assess {shlex.join(map(str, (source, path)))}"
-    print(f"{len(points):,} points are in {path}. Fill in their column 'class' with QGIS, then {step}")
+    text = f"{len(points):,} points are in {path}. Fill in their column 'class' with QGIS, then {step}"
+    tell(text, output=path, points=len(points))
 
 
 @command("parcels")
@@ -102,9 +103,10 @@ def parcels(
 ) -> None:
     """Give each polygon its majority class and class areas."""
     from ..assessment.parcels import summarise_parcels
+    from . import figures
 
     table = summarise_parcels(source, shapes, path, overwrite=overwrite, **vector)
-    print(f"{len(table):,} parcels are in {path}.")
+    tell(f"{len(table):,} parcels are in {path}.", output=path, **figures.of_parcels(table, source))
 
 
 @command("info")
@@ -114,8 +116,8 @@ def info(
     opening: options.Scene,
 ) -> None:
     """Show what hyperclass understands of a scene, model or map."""
-    from . import jobs, summary
+    from . import figures, jobs, summary
 
     with jobs.working_on(None):
         for found in jobs.identify(sources, opening):
-            print(summary.facts(found), end="\n\n")
+            tell(f"{summary.facts(found)}\n", **figures.of_anything(found))

@@ -11,7 +11,8 @@ from typing import Any
 import typer
 
 from ..core import progress
-from ..core.errors import InputError, InputWarning, printable
+from ..core.errors import InputError, InputWarning
+from .events import alert, json_lines
 
 FAILURES = (InputError, OSError, MemoryError)
 INTERRUPTED = 130
@@ -20,7 +21,7 @@ warned: set[str] = set()  # by the running command
 
 
 @contextmanager
-def command_console() -> Iterator[None]:
+def command_console(as_json: bool) -> Iterator[None]:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace", line_buffering=True)  # class names, in any locale
@@ -28,9 +29,19 @@ def command_console() -> Iterator[None]:
     stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
     heeded = [stop for stop in stops if signal.getsignal(stop) != signal.SIG_IGN]  # unlike under nohup
     handlers = {stop: signal.signal(stop, signal.default_int_handler) for stop in heeded}
+    steps = json_lines if as_json else _bars if sys.stderr.isatty() else _step_names
     try:
-        with _plain_warnings(), _bars() if sys.stderr.isatty() else _step_names():
+        with steps(), _plain_failures(), _plain_warnings():
             yield
+    finally:
+        for stop, handler in handlers.items():
+            signal.signal(stop, handler)
+
+
+@contextmanager
+def _plain_failures() -> Iterator[None]:
+    try:
+        yield
     except BrokenPipeError:
         raise  # Typer ends quietly, as `| head` expects
     except FAILURES as error:
@@ -38,11 +49,8 @@ def command_console() -> Iterator[None]:
         raise typer.Exit(1) from None
     except KeyboardInterrupt:
         with suppress(OSError):  # the terminal may be gone
-            print("Interrupted. Unfinished files were not written.", file=sys.stderr)
+            alert("interrupted", "Interrupted. Unfinished files were not written.")
         raise typer.Exit(INTERRUPTED) from None
-    finally:
-        for stop, handler in handlers.items():
-            signal.signal(stop, handler)
 
 
 def complain(error: BaseException, subject: str = "") -> None:
@@ -51,7 +59,7 @@ def complain(error: BaseException, subject: str = "") -> None:
         message = f"{error.filename}: {error.strerror}."
     elif isinstance(error, MemoryError):
         message = f"Out of memory. {error}"
-    print(printable(f"Error: {subject}{message}"), file=sys.stderr)
+    alert("error", subject + message, "Error: ")
 
 
 @contextmanager
@@ -61,7 +69,7 @@ def _plain_warnings() -> Iterator[None]:
     def show(message: Warning | str, *_: Any, **__: Any) -> None:
         if str(message) not in warned:
             warned.add(str(message))
-            print(printable(f"Warning: {message}"), file=sys.stderr)
+            alert("warning", str(message), "Warning: ")
 
     with warnings.catch_warnings(action="always", category=InputWarning):
         warnings.showwarning = show

@@ -8,6 +8,7 @@ import typer
 from . import options
 from .app import command
 from .console import FAILURES, complain
+from .events import tell
 from .options import Map, Scenes, argument, flag, option, output
 
 Labels = Annotated[str, argument("LABELS", "Polygons, points, a raster or spectra.")]
@@ -32,7 +33,7 @@ def map_scene(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Train on labels, then map, draw and report on the scene."""
-    from . import jobs, summary
+    from . import figures, jobs, summary
 
     with jobs.working_on(scheduler):
         model, outcome = jobs.map_scene(
@@ -45,7 +46,7 @@ def map_scene(
             writing=writing,
             report=not no_report,
         )
-    print(summary.of_map(outcome, model))
+    tell(summary.of_map(outcome, model), **figures.of_model(model) | figures.of_map(outcome))
 
 
 @command("train")
@@ -63,7 +64,7 @@ def train(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Train and calibrate a model on one scene or several."""
-    from . import jobs, summary
+    from . import figures, jobs, summary
 
     with jobs.working_on(None):
         model = jobs.train_model(
@@ -74,7 +75,7 @@ def train(
             training=labelling | vector | training | colouring,
             overwrite=overwrite,
         )
-    print(summary.of_model(model, path))
+    tell(summary.of_model(model, path), output=path, **figures.of_model(model))
 
 
 @command("adapt")
@@ -90,7 +91,7 @@ def adapt(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Fit a model to another day's scene."""
-    from . import jobs, summary
+    from . import figures, jobs, summary
 
     with jobs.working_on(None):
         model = jobs.adapt_model(
@@ -102,7 +103,7 @@ def adapt(
             labelling=labelling | vector,
             overwrite=overwrite,
         )
-    print(summary.of_model(model, path))
+    tell(summary.of_model(model, path), output=path, **figures.of_model(model))
 
 
 @command("classify")
@@ -122,8 +123,9 @@ def classify(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Map one scene or many with a saved model."""
+    from ..maps.side_files import Layout
     from ..model.calibrated import load_model
-    from . import jobs, summary
+    from . import figures, jobs, summary
 
     model, failed = load_model(model_path), 0
     plan = jobs.plan_maps(jobs.separate_scenes(scenes, opening, model), target)
@@ -143,9 +145,12 @@ def classify(
                 complain(error, f"{path.name} was not written. " if len(plan) > 1 else "")
                 failed += 1
             else:
-                print(summary.of_map(outcome) if outcome else f"{path} is up to date.", end="\n\n")
+                if outcome:
+                    tell(f"{summary.of_map(outcome)}\n", **figures.of_map(outcome))
+                else:
+                    tell(f"{path} is up to date.\n", output=path, files=[], layers=Layout(path).layers)
     if len(plan) > 1:
-        print(f"{len(plan) - failed} of {len(plan)} scenes are mapped.")
+        tell(f"{len(plan) - failed} of {len(plan)} scenes are mapped.", scenes=len(plan), failed=failed)
     raise typer.Exit(1 if failed else 0)
 
 
@@ -161,12 +166,12 @@ def rethreshold(
     classes: options.Classes = False,
 ) -> None:
     """Reject by other thresholds, without the scene."""
-    from . import jobs, summary
+    from . import figures, jobs, summary
 
     writing |= colouring | {"classes": classes}
     with jobs.working_on(None):
         outcome = jobs.rethreshold_map(source, path, model=model, thresholds=thresholds, writing=writing)
-    print(summary.of_map(outcome))
+    tell(summary.of_map(outcome), **figures.of_map(outcome))
 
 
 @command("change")
@@ -182,11 +187,12 @@ def change(
 ) -> None:
     """Map what has changed between two maps, with a from-to table."""
     from ..maps import change_detection, map_writer
-    from . import jobs, summary
+    from . import figures, jobs, summary
 
     with jobs.working_on(None):
         found = change_detection.change(before, after, level=level)
-        print(summary.of_change(map_writer.write(found, path, cog=cog, overwrite=overwrite, **colouring)))
+        written = map_writer.write(found, path, cog=cog, overwrite=overwrite, **colouring)
+    tell(summary.of_change(written), **figures.of_change(written))
 
 
 @command("export")
@@ -203,4 +209,4 @@ def export(
     from ..plot import deliverables
 
     path = deliverables.export(source, path, min_area, scene=scene, model=model, overwrite=overwrite)
-    print(f"Written: {path}")
+    tell(f"Written: {path}", output=path)

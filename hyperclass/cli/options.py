@@ -33,6 +33,7 @@ Map = Annotated[Path, argument("MAP", "A map's GeoTIFF.")]
 Aoi = Annotated[str | None, option("Area of interest: polygons, or west,south,east,north.", "AREA")]
 Mask = Annotated[str | None, option("Raster or polygons of what to leave out.", "FILE")]
 Overwrite = Annotated[bool, flag("--overwrite", "Also replace files that are yours, or that you changed.")]
+Json = Annotated[bool, flag("--json", "Print progress and results as lines of JSON.")]
 Cog = Annotated[bool, flag("--cog", "Write cloud-optimised GeoTIFFs.")]
 SceneFiles = Annotated[list[str] | None, option("The map's scene, if it has moved.", "FILE", "--scene")]
 Seed = Annotated[int | None, option("Seed of the random numbers (0).", "N")]
@@ -88,7 +89,7 @@ def label_options(
 
 def training_options(
     metric: Annotated[
-        str | None, option("matrix (default), relevance, functional or euclidean.", "NAME")
+        str | None, option("The distance to learn (matrix).", "matrix|relevance|functional|euclidean")
     ] = None,
     context: Annotated[int | None, option("Widest window in pixels (1, the pixel alone).", "N")] = None,
     group: Annotated[str | None, option("Column that tells which labels share a field.", "NAME")] = None,
@@ -184,6 +185,10 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
         grouped = {name: group(*map(values.pop, members)) for name, (group, members) in groups.items()}
         command(**values, **grouped)
 
+    return with_parameters(run, parameters)
+
+
+def with_parameters(run: Callable[..., None], parameters: list[inspect.Parameter]) -> Callable[..., None]:
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
     return run
