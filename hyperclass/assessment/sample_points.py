@@ -12,6 +12,7 @@ from ..core.errors import InputError
 from ..core.files import PathLike
 from ..geo.geopackage import check_geopackage, is_untouched, layer_name, layers_of, write_geopackage
 from ..geo.vectors import LEGEND_TAG
+from ..labels.features import NEW_CLASS
 from .class_map import ClassMap
 from .suggestions import suggested_points
 from .validation import validation_points
@@ -35,7 +36,8 @@ def sample(
     """Choose points to label, and write them to the GeoPackage `path`.
 
     Fill in the column `class` with names or the map's codes; `assess` and `train` then read the file as it
-    is, and skip the rows left empty. A file that has been filled in is never overwritten.
+    is, and skip the rows left empty. QGIS offers the map's classes as a drop-down, so the file also has a
+    column `new_class` in which to type any other. A file that has been filled in is never overwritten.
 
     Parameters
     ----------
@@ -89,7 +91,10 @@ def sample(
     points.attrs[LEGEND_TAG] = {str(code): name for code, name in classes.legend.items()}
     if path is not None:
         tags = {LEGEND_TAG: json.dumps(points.attrs[LEGEND_TAG])}
-        write_geopackage(points.astype({"class": "string"}), path, layer_name(path), tags)
+        form = points.astype({"class": "string"})
+        form.insert(1, NEW_CLASS, form["class"])
+        names = [*(("changed", "unchanged") if classes.transitions else ()), *classes.legend.values()]
+        write_geopackage(form, path, layer_name(path), tags, {"class": names})
     return points
 
 

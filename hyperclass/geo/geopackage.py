@@ -5,7 +5,7 @@ import io
 import re
 import sqlite3
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
@@ -17,6 +17,21 @@ from ..core.errors import InputError
 from ..core.files import PathLike, check_output, replacing
 
 _MARK = "Written by hyperclass, checksum "
+_BLANK = "(no class yet)"
+_SCHEMA_EXTENSION = """
+CREATE TABLE IF NOT EXISTS gpkg_data_columns (
+    table_name TEXT NOT NULL, column_name TEXT NOT NULL, name TEXT, title TEXT, description TEXT,
+    mime_type TEXT, constraint_name TEXT,
+    CONSTRAINT pk_gdc PRIMARY KEY (table_name, column_name), CONSTRAINT gdc_tn UNIQUE (table_name, name));
+CREATE TABLE IF NOT EXISTS gpkg_data_column_constraints (
+    constraint_name TEXT NOT NULL, constraint_type TEXT NOT NULL, value TEXT,
+    min NUMERIC, min_is_inclusive BOOLEAN, max NUMERIC, max_is_inclusive BOOLEAN, description TEXT,
+    CONSTRAINT gdcc_ntv UNIQUE (constraint_name, constraint_type, value));
+INSERT INTO gpkg_extensions
+    SELECT name, NULL, 'gpkg_schema', 'http://www.geopackage.org/spec121/#extension_schema', 'read-write'
+    FROM sqlite_master WHERE type = 'table' AND name LIKE 'gpkg_data_column%'
+    AND name NOT IN (SELECT table_name FROM gpkg_extensions WHERE extension_name = 'gpkg_schema');
+"""
 
 
 def check_geopackage(
@@ -41,8 +56,13 @@ def layer_name(path: Path) -> str:
 
 
 def write_geopackage(
-    table: gpd.GeoDataFrame, path: Path, layer: str, tags: dict[str, str] | None = None
+    table: gpd.GeoDataFrame,
+    path: Path,
+    layer: str,
+    tags: dict[str, str] | None = None,
+    choices: Mapping[str, Sequence[str]] | None = None,
 ) -> None:
+    """`choices` are the values that an editor is to offer for a column."""
     content = io.BytesIO()  # GDAL objects to a temporary name
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")
@@ -56,7 +76,25 @@ def write_geopackage(
         )
     with replacing(path) as partial:
         partial.write_bytes(content.getvalue())
+        for column, values in (choices or {}).items():
+            _offer(partial, layer, column, values)
         mark_as_ours(partial)
+
+
+def _offer(path: Path, layer: str, column: str, values: Sequence[str]) -> None:
+    """As the standard's list of values, which QGIS shows as a drop-down. A style would be a second layer."""
+    domain, rows = f"{column}_choices", [("", _BLANK), *((value, value) for value in values)]
+    with closing(sqlite3.connect(path)) as database, database:
+        database.executescript(_SCHEMA_EXTENSION)
+        database.execute(
+            "INSERT INTO gpkg_data_columns (table_name, column_name, constraint_name) VALUES (?, ?, ?)",
+            [layer, column, domain],
+        )
+        database.executemany(
+            "INSERT OR IGNORE INTO gpkg_data_column_constraints "
+            "(constraint_name, constraint_type, value, description) VALUES (?, 'enum', ?, ?)",
+            [(domain, *row) for row in rows],
+        )
 
 
 def mark_as_ours(path: Path) -> None:

@@ -15,6 +15,8 @@ from ..geo.vectors import LEGEND_TAG
 from .columns import class_column, colours_of, named_column, namings
 from .legend import Legend, classes_of
 
+NEW_CLASS = "new_class"  # of points to fill in: a class that the drop-down of `class` lacks
+
 
 @dataclass(frozen=True)
 class Design:
@@ -82,6 +84,8 @@ def label_features(
     kind = _design_kind(table)
     if kind and not (field and column_like(table, [field])):
         field = "class"
+    if kind and field == "class" and {field, NEW_CLASS} <= set(table):
+        table = table.assign(**{field: classes_of(table[NEW_CLASS]).combine_first(classes_of(table[field]))})
     column = class_column(table, field, name, ignore=[group and column_like(table, [group])])
     rows = label_rows(table, name, column, group, legend, notes)
     design = Design("targeted", {}, {}) if kind == "targeted" else None

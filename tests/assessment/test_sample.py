@@ -185,3 +185,17 @@ def test_file_names_that_no_layer_may_have(tmp_path, flawed_map, name):
     for size in (20, 30):
         hc.sample(flawed_map, path := tmp_path / f"{name}.gpkg", size=size)
     assert len(gpd.read_file(path)) == 30
+
+
+def test_a_class_that_the_drop_down_lacks_is_typed_beside_it(tmp_path, flawed_map):
+    hc.sample(flawed_map, path := tmp_path / "checks.gpkg", size=40)
+    assert len(gpd.list_layers(path)) == 1  # or GeoPandas would warn
+    filled = {
+        "class": ["water"] * 36 + ["", None] * 2,
+        "new_class": ["cloud", " "] + [None] * 36 + ["cloud"] * 2,
+    }
+    gpd.read_file(path).assign(**filled).to_file(path)
+    with pytest.warns(hc.InputWarning) as said:
+        pixels = hc.assess(flawed_map, path).classes.set_index("name")["pixels"]
+    assert (pixels["water"], pixels["cloud"]) == (35, 3)
+    assert any("skipped 2 features" in str(warning.message) for warning in said)
