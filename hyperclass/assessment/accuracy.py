@@ -10,6 +10,7 @@ import pandas as pd
 from ..core.addresses import paths_among
 from ..core.errors import InputError, Notes, listing
 from ..labels.label_sources import Labels
+from ..labels.renaming import Renaming
 from ..model.locations import TrainedPixels
 from .changed_area import as_transitions, as_two_classes, says_only_whether
 from .class_map import ClassMap
@@ -34,6 +35,7 @@ def assess(
     min_cover: float = 0.5,
     legend: Mapping[int, str] | None = None,
     reference_legend: Mapping[int, str] | None = None,
+    rename: Mapping[Any, Any] | None = None,
 ) -> Assessment:
     """Measure a map's accuracy against reference labels and, from a probability sample, each class's area.
 
@@ -43,8 +45,8 @@ def assess(
         A result, a map's path, or another tool's one-band raster of classes. Or a `change`, whose
         references are such as "forest" and "forest to water", or merely "changed" and "unchanged".
     reference
-        Any labels on the map that `train` takes; `field`, `layer`, `crs`, `encoding` and `min_cover` are
-        as there.
+        Any labels on the map that `train` takes; `field`, `layer`, `crs`, `encoding`, `min_cover` and
+        `rename` are as there.
     sampling
         How the reference points were drawn: "random" over the map, or "stratified" by its classes with
         the rejected pixels as one more stratum. Points from `sample` carry their own design. Without a
@@ -82,6 +84,7 @@ def assess(
         min_cover=min_cover,
         legend=classes.legend,
         names=reference_legend,
+        rename=Renaming(rename),
     )
     if labels.spectra is not None:
         raise InputError("The reference data has no coordinates. Give points, polygons or a label raster.")

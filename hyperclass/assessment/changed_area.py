@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from ..labels.legend import name_key
+from ..labels.class_values import name_key
 from ..maps.transitions import Transitions
 from .tally import Tally
 

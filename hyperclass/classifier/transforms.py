@@ -44,17 +44,29 @@ class Transform(ABC):
         return {}
 
 
+@dataclass(frozen=True, eq=False)
 class Normalise(Transform):
     """Each spectrum over its mean magnitude: its shape without its brightness."""
 
     name, keeps_scale = "normalise", False
+    spectrum: np.ndarray | None = None  # the indices of its bands, if there are layers or formulas beside it
 
     def __call__(self, values: np.ndarray, coding: Coding | None) -> np.ndarray:
-        bands = len(values)
-        values = _physical(values, coding)
+        values = physical(values, coding)
+        own = slice(None) if self.spectrum is None else self.spectrum
+        spectrum = values[own]
         # Summed one band at a time, since NumPy's own order of summing depends on the chunk's layout.
-        brightness = sum(np.abs(band) for band in values) / np.float32(bands)
-        return values / np.maximum(brightness, np.float32(1e-30))
+        brightness = sum(np.abs(band) for band in spectrum) / np.float32(len(spectrum))
+        values[own] = spectrum / np.maximum(brightness, np.float32(1e-30))
+        return values
+
+    def features(self, given: int) -> int:
+        if self.spectrum is not None and not np.isin(self.spectrum, np.arange(given)).all():
+            raise ValueError("The spectrum is of other bands")
+        return given
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {} if self.spectrum is None else {"spectrum": self.spectrum}
 
     def units(self, given: str) -> str:
         return "relative to brightness"
@@ -78,7 +90,7 @@ class Season(Transform):
         return cls(np.quantile(samples, shares, axis=0).astype(np.float32), series)
 
     def __call__(self, values: np.ndarray, coding: Coding | None) -> np.ndarray:
-        values = _physical(values, coding)
+        values = physical(values, coding)
         parts = [values, *(np.maximum(values, knot[:, None, None]) for knot in self.knots)]
         if self.series.size:
             dates, count = values[self.series], np.float32(len(self.series))
@@ -143,16 +155,14 @@ class Resample(Transform):
         return self._projection.image(values, coding)
 
 
-def _physical(values: np.ndarray, coding: Coding | None) -> np.ndarray:
+def physical(values: np.ndarray, coding: Coding | None) -> np.ndarray:
+    """A new float32 array, with NaN in every band where any is missing."""
     return _identity(len(values)).image(values, coding)
 
 
 @lru_cache(2)
 def _identity(bands: int) -> Projection:
     return Projection(np.zeros(bands), np.eye(bands, dtype=np.float32))
-
-
-SAVED_TRANSFORMS: dict[str, type[Transform]] = {kind.name: kind for kind in (Normalise, Season, Relight)}
 
 
 class Transforms(tuple[Transform, ...]):

@@ -83,8 +83,13 @@ def vector_options(
 def label_options(
     field: Annotated[str | None, option("Column that holds the class.", "NAME")] = None,
     min_cover: Annotated[float | None, option("Share of a pixel that a label must cover (0.5).", "X")] = None,
+    rename: Annotated[
+        list[str] | None, option("Rename, merge or drop classes: oak=forest,unsure=none.", "OLD=NEW")
+    ] = None,
 ) -> Keywords:
-    return given(field=field, min_cover=min_cover)
+    names = _pairs(rename or [], "--rename")
+    renamed = {old: None if new.strip().lower() == "none" else new for old, new in names.items()}
+    return given(field=field, min_cover=min_cover, rename=renamed or None)
 
 
 def training_options(
@@ -96,9 +101,18 @@ def training_options(
     calibration: Annotated[str | None, option("Separate labels to calibrate on.", "FILE")] = None,
     per_class: Annotated[bool, flag("--per-class", "Calibrate each class on its own.")] = False,
     normalise: Annotated[bool, flag("--normalise", "Ignore the brightness of spectra.")] = False,
+    features: Annotated[
+        list[str] | None, option("Indices and formulas to add: ndvi,nir/red.", "LIST")
+    ] = None,
+    legend: Annotated[
+        str | None, option("Take the codes from a model or map, or as 1=water,2=forest.", "SOURCE")
+    ] = None,
     seed: Seed = None,
 ) -> Keywords:
+    listed = legend and "=" in legend and not Path(legend).exists()
     return given(
+        features=features,
+        legend=names_by_code([str(legend)], "--legend") if listed else legend,
         metric=metric,
         context=context,
         group=group,

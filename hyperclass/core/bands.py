@@ -80,6 +80,12 @@ class Bands(tuple[Band, ...]):
     def named(self) -> bool:
         return all(isinstance(band.label, str) for band in self)
 
+    def measured(self) -> list[int]:
+        """The indices of the sensor's own bands, without layers such as height that lie beside them."""
+        dated = [i for i, band in enumerate(self) if band.date]
+        own = dated or [i for i, band in enumerate(self) if band.wavelength]
+        return own or list(range(len(self)))
+
     def by_date(self) -> list[list[int]]:
         """The indices of each date's bands. Undated bands come last, as one more group."""
         groups = ([i for i, band in enumerate(self) if band.date == date] for date in (*self.dates, None))

@@ -12,8 +12,8 @@ from rasterio.io import DatasetReader, MemoryFile
 
 from ..core.errors import InputError
 from ..geo.tables import column_like
+from .class_values import class_of
 from .columns import colour_of
-from .legend import class_of
 
 _NO_CLASS = re.compile(r"un(classified|labell?ed|defined|known)|background|no ?data|none", re.IGNORECASE)
 

@@ -8,7 +8,7 @@ import pandas as pd
 from ..core.errors import InputError, listing
 from ..core.palette import to_rgb
 from ..geo.tables import bare_name, column_like
-from .legend import classes_of
+from .class_values import classes_of
 
 _CLASS = re.compile(r"(class|label|category|crop|(land)?cover|landuse|lulc|lc)(name|id|code|value|type)?")
 _COLOUR = {"color", "colour", "colors", "colours", "rgb", "hex", "fill", "markercolor"}

@@ -12,8 +12,9 @@ from ..core.errors import InputError, Notes, listing
 from ..geo.reprojection import crs_of
 from ..geo.tables import GUESSED_ENCODING, column_like
 from ..geo.vectors import LEGEND_TAG
+from .class_values import classes_of
 from .columns import class_column, colours_of, named_column, namings
-from .legend import Legend, classes_of
+from .legend import DROPPED, Legend
 
 NEW_CLASS = "new_class"  # of points to fill in: a class that the drop-down of `class` lacks
 
@@ -65,6 +66,8 @@ def label_rows(
     rows = pd.DataFrame({"code": legend.codes(classes[~blank], name), "feature": ids[~blank]}, table.index)
     rows["group"] = classes_of(table[named_column(table, group, name)]) if group else None
     chosen = pd.DataFrame({"code": rows["code"], "colour": colours_of(table)}).dropna()
+    if (rows := rows[rows["code"] != DROPPED]).empty:
+        raise InputError(f"rename drops every class of {name}. Keep some, or leave that source out.")
     for code, colours in chosen.groupby("code")["colour"]:
         legend.colours.setdefault(code, colours.mode()[0])
     return rows

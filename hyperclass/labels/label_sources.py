@@ -26,6 +26,7 @@ from .libraries import Library, envi_library, label_spectra, table_library
 from .omissions import tell_omissions, why_none
 from .overlay import Overlay
 from .raster_labels import RasterLabels
+from .renaming import Renaming
 from .samples import Samples
 from .shapes import Shapes
 
@@ -60,7 +61,7 @@ class Labels:
 
     `field` and `group` name columns, and `crs` states the labels' CRS. A pixel is labelled when a class
     covers `min_cover` of it. With `legend`, classes are coded as it codes them, and new ones after it.
-    `names` say what the labels' own numbers mean.
+    `names` say what the labels' own numbers mean, and `rename` gives classes other names.
     """
 
     def __init__(
@@ -75,6 +76,7 @@ class Labels:
         min_cover: float = 0.5,
         legend: Mapping[int, str] | None = None,
         names: Mapping[int, str] | None = None,
+        rename: Renaming | None = None,
     ) -> None:
         if not 0 <= min_cover <= 1:
             raise InputError(f"min_cover is a share of a pixel, from 0 to 1, not {min_cover}.")
@@ -82,7 +84,7 @@ class Labels:
             raise InputError("No labels were given.")
         opened = [_open(source, layer, encoding, field, group, alone=len(sources) == 1) for source in sources]
         self._crs, self._min_cover, self.notes = crs, min_cover, Notes()
-        self.legend = Legend(legend, self.notes, names)
+        self.legend = Legend(legend, self.notes, names, rename)
         self.spectra: Samples | None = None
         if libraries := [source for source in opened if isinstance(source, Library)]:
             if len(libraries) < len(opened):

@@ -1,7 +1,5 @@
 """One code for each class, however the sources spell it."""
 
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
@@ -10,37 +8,26 @@ import pandas as pd
 
 from ..core.errors import InputError, Notes, listing
 from ..core.limits import MAX_CLASS_CODE, MAX_CLASSES
-from ..geo.tables import BLANK
+from .class_values import name_key
+from .renaming import Renaming
 
 _PROVISIONAL = 2 * MAX_CLASS_CODE  # text classes are coded from here until all classes are known
-_NUMBER = re.compile(r"[+-]?\d+([.,]0{0,2}|\.0{4,})?")  # "1.000" may be a thousand
-
-
-def class_of(value: object) -> int | str | None:
-    """A cell as a class: a whole number however it is written, else its text, or None if it is blank."""
-    if pd.isna(value):
-        return None
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return int(value)
-    text = " ".join(str(value).split())
-    if _NUMBER.fullmatch(text):
-        return int(re.split("[.,]", text)[0])
-    return None if text.casefold() in BLANK else text
-
-
-def classes_of(column: pd.Series) -> pd.Series:
-    index, values = pd.factorize(column)
-    return pd.Series(np.array([*map(class_of, values), None], object)[index], column.index, object)
+DROPPED = -_PROVISIONAL  # the code of the classes that `rename` drops
 
 
 class Legend:
     """Whole numbers keep their codes. Names are matched whatever their case, and coded last."""
 
     def __init__(
-        self, given: Mapping[int, str] | None, notes: Notes, stated: Mapping[int, str] | None = None
+        self,
+        given: Mapping[int, str] | None,
+        notes: Notes,
+        stated: Mapping[int, str] | None = None,
+        rename: Renaming | None = None,
     ) -> None:
         """`given` are a map's or model's classes, and `stated` the user's names for the sources' numbers."""
         self.stated = dict(stated or {})
+        self._renaming = rename or Renaming(None)
         self.given = dict(given or {})
         self.names = dict(self.given)
         self.colours: dict[int, str] = {}
@@ -53,8 +40,12 @@ class Legend:
 
     def code(self, value: int | str, source: str, name: str | None = None) -> int:
         """The code of a class. `name` is what its source calls a number."""
-        name = name if isinstance(value, str) else self.stated.get(value, name)
-        if isinstance(value, str):
+        renamed, name = self._renaming(
+            value, name if isinstance(value, str) else self.stated.get(value, name)
+        )
+        if renamed is None:
+            return DROPPED
+        if isinstance(value := renamed, str):
             name = value
         elif abs(value) > MAX_CLASS_CODE:
             raise InputError(
@@ -80,7 +71,7 @@ class Legend:
 
     @property
     def worded(self) -> bool:
-        return all(code >= _PROVISIONAL for code in self.names.keys() - self.given.keys())
+        return not self.given and all(code >= _PROVISIONAL for code in self.names)
 
     def prefers(self, names: Mapping[int, str]) -> bool:
         """Whether to match a source's classes to the given ones by these names, and not by their numbers."""
@@ -100,7 +91,7 @@ class Legend:
         counts = Counter(classes)
         commonest = sorted(counts, key=lambda value: (-counts[value], str(value)))
         codes = {value: self.code(value, source) for value in commonest}
-        if respelt := [v for v in commonest if isinstance(v, str) and v != self.names[codes[v]]]:
+        if respelt := [v for v in commonest if _respells(v, self.names.get(codes[v], ""))]:
             readings = listing(f"'{value}' as '{self.names[codes[value]]}'" for value in respelt)
             self._notes.warn(f"{source}: read {readings}.")
         return classes.map(codes).to_numpy(np.int64)
@@ -134,5 +125,5 @@ class Legend:
         return final, legend, {final[code]: colour for code, colour in self.colours.items() if code in final}
 
 
-def name_key(name: str) -> str:
-    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold().rstrip(".")
+def _respells(value: int | str, name: str) -> bool:
+    return isinstance(value, str) and value != name and name_key(value) == name_key(name)

@@ -8,6 +8,7 @@ import numpy as np
 from ..geo.coverage import SLACK
 from ..geo.grid import Grid, Window
 from .claims import Cells
+from .legend import DROPPED
 from .raster_labels import RasterLabels
 from .shapes import Shapes
 
@@ -42,6 +43,7 @@ class Overlay:
             kept[shared], enough[shared] = self._decide(cells.take(shared))
         if self.shapes:
             self.shapes.used[cells.owner[enough & (cells.owner >= 0)]] = True
+        kept &= cells.code != DROPPED
         cells = cells if kept.all() else cells.take(kept)
         self.present.update(
             np.unique(cells.code[np.diff(cells.code, prepend=cells.code[:1] - 1) != 0]).tolist()

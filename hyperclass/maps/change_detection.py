@@ -16,7 +16,7 @@ from ..core.palette import class_colours
 from ..core.provenance import Provenance
 from ..core.results import MapInfo, Thresholds, inputs_of
 from ..geo.grid import Grid
-from ..labels.legend import name_key
+from ..labels.class_values import name_key
 from ..model.classification import classify
 from .map_reader import checked_result, scene_of
 from .rethresholding import model_of

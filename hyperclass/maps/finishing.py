@@ -16,7 +16,7 @@ from ..core.progress import announce
 from ..core.results import LAYERS, STEPS, MapInfo, Thresholds
 from ..geo.grid import Grid
 from ..geo.hectares import Hectares
-from ..labels.legend import name_key
+from ..labels.class_values import name_key
 from .sieve import sieved
 
 STRIP_PIXELS = 2**19

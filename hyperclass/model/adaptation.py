@@ -1,5 +1,6 @@
 """A model for another day's scene of the same kind of ground."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from ..conformal.survey import Sample
 from ..core.addresses import paths_among
 from ..core.errors import InputError
 from ..core.files import PathLike
+from ..labels.renaming import Renaming
 from ..scenes.description import understood
 from ..scenes.scene import name_of, open_scene, provenance_of
 from .appearance import FEW_PIXELS, Appearance
@@ -42,6 +44,7 @@ def adapt(
     crs: Any = None,
     encoding: str | None = None,
     min_cover: float = 0.5,
+    rename: Mapping[Any, Any] | None = None,
 ) -> Model:
     """Fit a model to another scene of the same kind of ground, correcting for that day's light and season.
 
@@ -94,7 +97,7 @@ def adapt(
         return replace(model, **on_scene(model, sample, "adapted")._asdict(), report=report, id="")
 
     options = {"field": field, "layer": layer, "crs": crs, "encoding": encoding, "min_cover": min_cover}
-    model, points = _with_points(model, scene, sample, labels, options)
+    model, points = _with_points(model, scene, sample, labels, options | {"rename": Renaming(rename)})
     sample = sample_of(model, unlabelled, belief)
     sample.anchor(points)
     model = replace(model, appearance=Appearance.of(pixels, sample.distances, sample.credible))

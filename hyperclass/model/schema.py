@@ -9,12 +9,13 @@ from affine import Affine
 from rasterio.crs import CRS
 
 from ..classifier.context import ContextClassifier, windows
+from ..classifier.formulas import Derive
 from ..classifier.metrics import METRICS
 from ..classifier.projection import Projection
 from ..classifier.prototypes import Classifier
 from ..classifier.recogniser import Recogniser
 from ..classifier.strangeness import Gauge
-from ..classifier.transforms import SAVED_TRANSFORMS, Transform, Transforms
+from ..classifier.transforms import Normalise, Relight, Season, Transform, Transforms
 from ..conformal.calibration import Calibration
 from ..conformal.held_out import HeldOut
 from ..conformal.survey import Belief, Survey
@@ -29,6 +30,9 @@ from .model_file import Arrays
 from .report import Report
 from .trained import Trained
 
+SAVED_TRANSFORMS: dict[str, type[Transform]] = {
+    kind.name: kind for kind in (Derive, Normalise, Relight, Season)
+}
 _CLASSIFIER = ("centre", "matrix", "prototypes", "starts", "spectra", "relevances")
 _JUDGED = ("true", "mapped", "confidence", "credibility", "groups", "weights")
 ARRAYS = {

@@ -1,6 +1,6 @@
 """The steps of training, in order."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -16,7 +16,7 @@ from ..classifier.metrics.interface import Metric
 from ..classifier.recogniser import Recogniser
 from ..classifier.season_trial import FEW_DATES, for_season, season_if_better
 from ..classifier.srng import Settings
-from ..classifier.transforms import Normalise, Transforms
+from ..classifier.transforms import Season, Transforms
 from ..classifier.trials import capacities
 from ..conformal.evidence import Validated, cross_validate
 from ..core.addresses import paths_among
@@ -24,11 +24,14 @@ from ..core.bands import Bands
 from ..core.errors import InputError, listing
 from ..core.limits import MAX_CONTEXT
 from ..core.palette import chosen_colours
+from ..labels.renaming import Renaming
 from ..labels.samples import Samples
 from ..scenes.description import understood
 from ..scenes.scene import provenance_of
 from .calibrated import Model
 from .calibrating import calibrate, evidence_of
+from .derived_features import feature_names, series_of, transforms_for
+from .legend_sources import given_legend
 from .locations import Location
 from .report_figures import note_weak_classes, suspects_among
 from .scene_sample import SceneSample
@@ -56,6 +59,9 @@ def train(
     per_class: bool = False,
     normalise: bool = False,
     colours: Mapping[Any, str] | None = None,
+    features: str | Sequence[str] | None = None,
+    rename: Mapping[Any, Any] | None = None,
+    legend: Any = None,
 ) -> Model:
     """Train a classifier on the labelled pixels of a scene, and calibrate it on held-out groups.
 
@@ -87,6 +93,14 @@ def train(
         Divide each spectrum by its brightness, here and in every scene that the model maps.
     colours
         By class name or code, such as `{"water": "navy"}`.
+    features
+        Further bands to compute, on each date: indices such as "ndvi", and formulas such as "nir / red".
+    rename
+        Other names for classes, such as `{"oak": "forest", "pine": "forest", "unsure": None}`. Classes of
+        one name merge, and None drops a class.
+    legend
+        An earlier model or map, whose codes and colours the classes of the same name get; or a dict such
+        as `{1: "forest"}`.
 
     Returns
     -------
@@ -110,13 +124,17 @@ def train(
         "crs": crs,
         "encoding": encoding,
         "min_cover": min_cover,
+        "rename": (renaming := Renaming(rename)),
     }
-    transforms, located = Transforms([Normalise()] if normalise else []), locate(scenes, labels, **options)
+    features, given = feature_names(features), given_legend(legend)
+    options["names"] = given.names if given.names_numbers else None
+    located = locate(scenes, labels, legend=given.names, **options)
+    renaming.check()
     if context > 1 and not located.grids:
         raise InputError("A library's spectra have no neighbours. Leave out context, or label the scene.")
-    samples = training_samples(scenes, located, transforms.keeps_scale, seed)
+    samples = training_samples(scenes, located, not normalise, seed)
     legend = {code: samples.legend[code] for code in np.unique(samples["code"]).tolist()}
-    colours = samples.colours | chosen_colours(samples.legend, colours)
+    colours = samples.colours | given.colours | chosen_colours(samples.legend, colours)
     notes, locations = samples.notes, Location.all_of(located.table, located.grids)
     if dropped := [str(band) for band in Bands.of(scenes[0]) if band not in set(samples.bands)]:
         notes.warn(f"{len(dropped)} bands have no data for the labels and are not used: {listing(dropped)}.")
@@ -129,7 +147,7 @@ def train(
         )
         locations = locations + Location.all_of(located.table, located.grids)
 
-    transforms = _transforms(samples, transforms, measure, seed)
+    transforms = _with_season(samples, transforms_for(features, normalise, samples), measure, seed)
     labelled = [scenes[index] for index in np.unique(samples["scene"])]
     unlabelled = SceneSample.of(labelled, samples.bands, transforms, len(samples.legend), context)
     unlabelled = unlabelled.changed(UsualRange(samples).tamed)
@@ -140,7 +158,7 @@ def train(
     counts = samples.table.groupby("code")["group"].agg(pixels="size", groups="nunique")
     note_weak_classes(counts.assign(name=pd.Series(legend)), cut, notes)
     settings = {"metric": metric, "context": context, "seed": seed, "min_cover": float(min_cover)}
-    settings |= {"per_class": bool(per_class), "normalise": bool(normalise), "hyperclass": __version__}
+    settings |= {"per_class": bool(per_class), "normalise": bool(normalise), "features": features}
     trained = Trained(
         legend=legend,
         colours={code: colour for code, colour in colours.items() if code in legend},
@@ -148,7 +166,7 @@ def train(
         dropped=dropped,
         units=scenes[0].attrs.get("units", ""),
         value_range=value_range(samples.values),
-        settings=settings | {"prototypes": len(recogniser.classifier.prototypes)},
+        settings=settings | {"hyperclass": __version__, "prototypes": len(recogniser.classifier.prototypes)},
         recogniser=recogniser,
         cap=evidence.cap(),
         locations=locations,
@@ -156,6 +174,7 @@ def train(
         suspects=suspects_among(samples, evidence, legend, evidence.cap()),
         notes=list(notes),
         understood=understood(scenes[0], samples.bands)
+        | ({"Features": "; ".join(features)} if features else {})
         | {"Class column": listing(samples.fields) or "none: a raster's values"},
         inputs=[
             *(file for scene in scenes for file in provenance_of(scene).files),
@@ -175,9 +194,9 @@ def train(
     )
 
 
-def _transforms(samples: Samples, given: Transforms, metric: Metric, seed: int) -> Transforms:
+def _with_season(samples: Samples, given: Transforms, metric: Metric, seed: int) -> Transforms:
     """Those that were asked for, and a season's features if they help."""
-    if not metric.aided or len(series := samples.bands.series()) < FEW_DATES:
+    if not metric.aided or len(series := series_of(samples.bands, given)) < FEW_DATES:
         return given
     values = given.of_samples(samples.values)
     return Transforms(
@@ -201,8 +220,9 @@ def _cross_validate(
     taught = metric.aided and bool(samples.grids)
     patches = unlabelled.changed(lambda image: transforms(image)[0]).patches() if taught else None
     learner = Learner(features, labels, seed, context, samples["weight"] * samples["designed"], patches)
-    settings = Settings(metric, runs=samples.bands.runs(), steady=taught)
-    if features.shape[-1] > len(samples.bands):
+    derived = np.arange(len(samples.bands), features.shape[-1])[:, None]  # none lies beside another
+    settings = Settings(metric, runs=[*samples.bands.runs(), *derived], steady=taught)
+    if any(isinstance(step, Season) for step in transforms):
         settings = for_season(settings, len(labels))
     candidates = capacities(settings, labels, taught)
     weights = samples["weight"] * samples["calibrates"]

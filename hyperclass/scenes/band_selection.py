@@ -30,7 +30,9 @@ def select(cube: Cube, wanted: Any = None) -> Cube:
     sound = Bands(replace(c.band, wavelength=None) if c.flaw else c.band for c in channels)
     for item in [] if wanted is None else items(wanted, cube.bands):
         # "nir" is the band in use, where a dropped one would fit too.
-        single = (str(item).casefold() in COMMON_NAMES and _single(sound, item)) or _single(cube.bands, item)
+        single = (str(item).casefold() in COMMON_NAMES and one_band(sound, item)) or one_band(
+            cube.bands, item
+        )
         if not (found := single or _range(cube.bands, item)):
             fix = f'It has {listing(cube.bands)}. Wavelengths are written as "865nm" or "400-900nm"'
             spectral = re.search(_UNIT, str(item)) or str(item).casefold() in COMMON_NAMES
@@ -54,7 +56,7 @@ def spelt_out(wanted: Any, bands: Bands) -> Any:
     """
     if wanted is None or isinstance(wanted, str):
         return wanted
-    if isinstance(wanted, tuple) and _is_pair(wanted) and not all(_single(bands, n) for n in items(wanted)):
+    if isinstance(wanted, tuple) and _is_pair(wanted) and not all(one_band(bands, n) for n in items(wanted)):
         wanted = [wanted]
     parts = wanted if isinstance(wanted, list | tuple) else [wanted]
     return [
@@ -113,12 +115,15 @@ def _numbers(bands: Bands) -> list:
 def _on_each_date(bands: Bands, find: Any, item: Any) -> list[int]:
     first = Bands(band.undated for band in bands if band.date == bands.dates[0])
     labels = {first[index].label for index in find(first, item)}
-    return [index for index, band in enumerate(bands) if band.undated.label in labels]
+    dated = [index for index, band in enumerate(bands) if band.date and band.undated.label in labels]
+    layers = [index for index, band in enumerate(bands) if not band.date]
+    return dated or [index for index in layers if bands[index].key == Band(item).key]
 
 
-def _single(bands: Bands, item: Any) -> list[int]:
+def one_band(bands: Bands, item: Any) -> list[int]:
+    """The index of the band with this number, name or wavelength: on each date, or none."""
     if bands.dates and not any(band.label == item for band in bands):
-        return _on_each_date(bands, _single, item)
+        return _on_each_date(bands, one_band, item)
     if (index := named(bands, item)) is not None or (index := by_common_name(bands, item)) is not None:
         return [index]
     if isinstance(item, str) and item[-1:] in "mM" and (wavelength := nanometres(item)):
