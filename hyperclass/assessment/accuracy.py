@@ -36,6 +36,7 @@ def assess(
     legend: Mapping[int, str] | None = None,
     reference_legend: Mapping[int, str] | None = None,
     rename: Mapping[Any, Any] | None = None,
+    any_date: bool = False,
 ) -> Assessment:
     """Measure a map's accuracy against reference labels and, from a probability sample, each class's area.
 
@@ -45,8 +46,8 @@ def assess(
         A result, a map's path, or another tool's one-band raster of classes. Or a `change`, whose
         references are such as "forest" and "forest to water", or merely "changed" and "unchanged".
     reference
-        Any labels on the map that `train` takes; `field`, `layer`, `crs`, `encoding`, `min_cover` and
-        `rename` are as there.
+        Any labels on the map that `train` takes; `field`, `layer`, `crs`, `encoding`, `min_cover`,
+        `rename` and `any_date` are as there.
     sampling
         How the reference points were drawn: "random" over the map, or "stratified" by its classes with
         the rejected pixels as one more stratum. Points from `sample` carry their own design. Without a
@@ -85,6 +86,7 @@ def assess(
         legend=classes.legend,
         names=reference_legend,
         rename=Renaming(rename),
+        any_date=any_date,
     )
     if labels.spectra is not None:
         raise InputError("The reference data has no coordinates. Give points, polygons or a label raster.")
@@ -94,7 +96,7 @@ def assess(
             "These points were picked for being uncertain, so they are no random sample. Leave sampling "
             "unset, or draw a validation sample."
         )
-    known = None if include_training else classes.trained_pixels(model)
+    known = None if include_training else classes.trained_pixels(model, labels.date)
     trained = known or TrainedPixels([], classes.grid)
     counted = tally(classes, labels, trained)
     if sampling and counted.widest > 1:
@@ -109,6 +111,8 @@ def assess(
     _check(counted, classes, notes, named=not two_classes)
     if known is None and classes.result is not None and not include_training:
         notes.append("The map's model was not at hand, so overlap with its training labels was not checked.")
+    if trained.other_years:
+        notes.append("Places that the model was trained on only in another year are counted.")
     if trained.unplaced:
         notes.append("Without georeferencing, overlap with the training labels could not be checked.")
 

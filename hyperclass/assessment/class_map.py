@@ -78,17 +78,20 @@ class ClassMap:
             names = self._raster.names | dict(legend or {})
             names = self._unnamed(zero_is_class=0 in names or abs(self._raster.nodata) > 0) | names
         self.legend = dict(sorted((names | dict(legend or {})).items()))
+        self.date = self.info.date if self.info else ""
         self.codes = np.array(list(self.legend))
         self.hectares = Hectares(self.grid)
         self.aoi = None if aoi is None else shapely.union_all(area_shapes(aoi, self.grid))
         if self.aoi is not None and not self._reaches(tuple(slice(0, size) for size in self.grid.shape)):
             raise InputError(f"The area of interest lies outside {self.name}. Check the area and its CRS.")
 
-    def trained_pixels(self, model: Any) -> TrainedPixels | None:
-        """Of the given model or, without one, of the map's own if that can be found."""
+    def trained_pixels(self, model: Any, date: str = "") -> TrainedPixels | None:
+        """Of the given model or else the map's own, if that can be found. `date` serves an undated map."""
         if model is None and self.result is not None:
             model = model_at_hand(self.result, None)
-        return None if model is None else TrainedPixels(load_model(model).locations, self.grid)
+        if model is None:
+            return None
+        return TrainedPixels(load_model(model).locations, self.grid, self.date or date)
 
     def blocks(
         self, step: str, wanted: Callable[[Window], bool] | None = None, others: Sequence[str] = ()

@@ -13,7 +13,7 @@ from ..core.results import MapInfo
 from ..maps.map_reader import as_scene, checked_result
 from ..maps.rethresholding import model_of
 from ..model.calibrated import Model
-from ..model.scene_match import notice_if_unlike, recogniser_for
+from ..model.scene_match import notice_if_unlike, open_for, recogniser_for
 from ..scenes.pixels import probe
 from ..scenes.scene import open_scene
 from ..scenes.windows import read_windows
@@ -102,7 +102,7 @@ def expected_accuracy(
         )
     found = model_of(result, model) if model is not None or scene is not None else None
     if found and scene is not None:
-        recogniser, indices = recogniser_for(scene := open_scene(scene), found)
+        recogniser, indices = recogniser_for(scene := open_for(scene, found), found)
         outlook = replace(outlook, unlike=notice_if_unlike(scene, found, recogniser, probe(scene, indices)))
     if not (expected := _expected(result, outlook, aoi, mask)):
         raise InputError("The map has no pixel with data there. Check the area, the mask and the scene.")

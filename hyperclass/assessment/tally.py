@@ -24,7 +24,7 @@ class Tally:
 
 
 def tally(map: ClassMap, labels: Labels, trained: TrainedPixels) -> Tally:
-    reference = labels.over(map.grid)
+    reference = labels.over(map.grid, map.date)
     counts: Counter[tuple] = Counter()
     areas, missed = np.zeros(2 * len(map.codes)), 0
     unmapped = 0.0 if map.aoi is None else float(map.hectares.beyond(np.array([map.aoi]))[0])

@@ -1,6 +1,7 @@
 """The steps from a scene's bands to the features that a classifier takes. Each works pixel by pixel."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
 from itertools import pairwise
@@ -153,6 +154,17 @@ class Resample(Transform):
 
     def __call__(self, values: np.ndarray, coding: Coding | None) -> np.ndarray:
         return self._projection.image(values, coding)
+
+
+@dataclass(frozen=True, eq=False)
+class Fill(Transform):
+    """A stack's observations to its steps. It belongs to a scene, and is never saved."""
+
+    name = "fill"
+    filling: Callable[[np.ndarray, Coding], np.ndarray]
+
+    def __call__(self, values: np.ndarray, coding: Coding | None) -> np.ndarray:
+        return self.filling(values, coding or Coding.plain(len(values)))
 
 
 def physical(values: np.ndarray, coding: Coding | None) -> np.ndarray:

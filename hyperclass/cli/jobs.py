@@ -32,7 +32,8 @@ from ..model.calibrated import Model, load_model
 from ..model.classification import classify
 from ..model.model_file import is_model_file
 from ..model.scene_match import bands_used
-from ..scenes.description import filled_share, understood
+from ..scenes.clear_dates import filled_share
+from ..scenes.description import understood
 from ..scenes.previews import colour_bands
 from ..scenes.scene import cube_of, open_scene, provenance_of
 from ..scenes.sources import split_sources

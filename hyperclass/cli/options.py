@@ -53,6 +53,10 @@ def scene_options(
     units: Annotated[str | None, option("What the values are, such as reflectance.", "TEXT")] = None,
     stack: Annotated[bool, flag("--stack", "The scenes are dates of one place: join them.")] = False,
     dates: Annotated[str | None, option("Stack under these dates: 2024-04-01,2024-06-30.", "LIST")] = None,
+    season: Annotated[
+        str | None, option("A stack's first and last day: 2023-09-01,2024-08-31.", "DAYS")
+    ] = None,
+    step: Annotated[int | None, option("Days between a stack's regular steps.", "N")] = None,
 ) -> Keywords:
     return given(
         bands=bands,
@@ -65,6 +69,8 @@ def scene_options(
         wavelengths=wavelengths,
         units=units,
         dates=dates or stack or None,
+        season=season,
+        step=step,
     )
 
 
@@ -86,10 +92,11 @@ def label_options(
     rename: Annotated[
         list[str] | None, option("Rename, merge or drop classes: oak=forest,unsure=none.", "OLD=NEW")
     ] = None,
+    any_date: Annotated[bool, flag("--any-date", "Use every label, whatever its dates say.")] = False,
 ) -> Keywords:
     names = _pairs(rename or [], "--rename")
     renamed = {old: None if new.strip().lower() == "none" else new for old, new in names.items()}
-    return given(field=field, min_cover=min_cover, rename=renamed or None)
+    return given(field=field, min_cover=min_cover, rename=renamed or None, any_date=any_date or None)
 
 
 def training_options(

@@ -7,6 +7,7 @@ import numpy as np
 
 from .bands import Bands
 from .errors import InputError, listing, warn
+from .periods import on_calendar
 from .spectrum import is_spectrum, resampling_weights, unbroken_runs
 
 BROAD = 40.0  # nm, the width assumed for a multispectral band that states none
@@ -49,33 +50,75 @@ def match(wanted: Bands, offered: Bands, *, source: str = "the scene", quiet: bo
 
 
 def _by_date(wanted: Bands, offered: Bands, source: str) -> _Found:
-    counts = [len(bands.by_date()) for bands in (wanted, offered)]
-    if counts[0] != counts[1]:
-        raise InputError(
-            f"The number of dates must be {counts[0]}, and {source} has {counts[1]}. "
-            "Dates are matched in order, so give as many, from the same seasons."
+    count, given = len(wanted.dates), len(offered.dates)
+    if max(count, 1) != max(given, 1):
+        advice = (
+            "Map one date at a time, or give dates=False for files that the model knows as plain bands."
+            if count < 2
+            else "Give all the dates of the season together, and state them in `dates` if their names do not."
+            if not on_calendar(offered.dates) or given < 2
+            else "This model matches dates in order, so give as many, or train it again on dated scenes."
         )
+        raise InputError(f"The number of dates must be {count or 1}, and {source} has {given or 1}. {advice}")
+    pairs = zip(wanted.by_date()[: count or 1], offered.by_date(), strict=False)
+    parts = [(_find, ours, theirs) for ours, theirs in pairs]
+    if count:
+        layers = ([i for i, band in enumerate(bands) if not band.date] for bands in (wanted, offered))
+        parts.append((_find_layers, *layers))
+    return _in_parts(wanted, offered, parts)
+
+
+def _in_parts(wanted: Bands, offered: Bands, parts: list[tuple]) -> _Found:
+    """Each part is a way to find bands, the indices of those wanted, and of those to look among."""
     sources: list[dict[int, float]] = [{} for _ in wanted]
     doubt = ""
-    for ours, theirs in zip(wanted.by_date(), offered.by_date(), strict=True):
-        found = _find(Bands(wanted[i].undated for i in ours), Bands(offered[i].undated for i in theirs))
-        for index, parts in zip(ours, found.sources, strict=True):
-            sources[index] = {theirs[part]: weight for part, weight in parts.items()}
+    for find, ours, theirs in parts:
+        found = find(Bands(wanted[i].undated for i in ours), Bands(offered[i].undated for i in theirs))
+        for index, shares in zip(ours, found.sources, strict=True):
+            sources[index] = {theirs[part]: weight for part, weight in shares.items()}
         doubt = doubt or found.doubt
     return _Found(sources, doubt)
 
 
+def _find_layers(wanted: Bands, offered: Bands) -> _Found:
+    """By name, which may have gained or lost words; failing that, as many in order."""
+    words = [[set(re.split(r"[\W_]+", str(band.key))) for band in bands] for bands in (wanted, offered)]
+    shape = len(wanted), len(offered)
+    alike = np.array([[ours <= theirs or theirs <= ours for theirs in words[1]] for ours in words[0]], bool)
+    extra = np.array([[len(ours ^ theirs) for theirs in words[1]] for ours in words[0]])
+    pairs = _pair(alike.reshape(shape), extra.reshape(shape), {})
+    lost, spare = (
+        [i for i in range(shape[0]) if i not in pairs],
+        sorted({*range(shape[1])} - {*pairs.values()}),
+    )
+    guessed = dict(zip(lost, spare, strict=True)) if len(lost) == len(spare) else {}
+    taken = listing(f"{offered[j]} for {wanted[i]}" for i, j in guessed.items())
+    pairs |= guessed
+    return _Found(
+        [{pairs[i]: 1.0} if i in pairs else {} for i in range(len(wanted))],
+        taken and f"have other names than the model's layers. Check that it is right to take {taken}.",
+    )
+
+
 def _find(wanted: Bands, offered: Bands) -> _Found:
-    known = [i for i, band in enumerate(offered) if band.wavelength]
-    if wanted.wavelengths is not None and known:
-        found = _by_wavelength(wanted, Bands(offered[i] for i in known))
-        sources = [{known[i]: weight for i, weight in parts.items()} for parts in found.sources]
-        return _Found(sources, found.doubt)
+    (ours, layers), (theirs, others) = (
+        [[i for i, band in enumerate(bands) if bool(band.wavelength) == known] for known in (True, False)]
+        for bands in (wanted, offered)
+    )
+    if ours and theirs:
+        return _in_parts(wanted, offered, [(_by_wavelength, ours, theirs), (_find_layers, layers, others)])
 
     by_key = {band.key: index for index, band in enumerate(offered)}
     by_label = {band.label: index for index, band in enumerate(offered)}
     places = [by_label.get(band.label, by_key.get(band.key)) for band in wanted]
     sources = [{} if place is None else {place: 1.0} for place in places]
+    if (
+        wanted.named
+        and any(sources)
+        and not all(sources)
+        and (found := _across_files(wanted, offered, places))
+    ):
+        return found
     if wanted.named and any(sources):
         # B4 is red on Landsat 8 and near infrared on Landsat 7.
         numbered = any(re.fullmatch(r"b\d+", str(band.key)) for band in wanted)
@@ -92,6 +135,19 @@ def _find(wanted: Bands, offered: Bands) -> _Found:
         "were taken in file order, which could not be checked: there are no names or wavelengths to compare."
     )
     return _Found(sources, doubt if len(offered) > 1 else "")
+
+
+def _across_files(wanted: Bands, offered: Bands, places: list[int | None]) -> _Found | None:
+    """Beside a layer, a scene's bands are called after its file, as "may 1", and next year's file differs."""
+    lost, spare = [i for i, at in enumerate(places) if at is None], sorted({*range(len(offered))} - {*places})
+    ours, theirs = (
+        [str(bands[i].label).partition(" ")[2].split()[-1:] for i in own]
+        for bands, own in ((wanted, lost), (offered, spare))
+    )
+    if ours != theirs or not all(ours):
+        return None
+    pairs = dict(enumerate(places)) | dict(zip(lost, spare, strict=True))
+    return _Found([{int(place or 0): 1.0} for place in pairs.values()])
 
 
 def _by_wavelength(wanted: Bands, offered: Bands) -> _Found:

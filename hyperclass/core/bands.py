@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import xarray as xr
 
+from .periods import on_calendar
 from .spectrum import unbroken_runs
 
 
@@ -74,7 +75,7 @@ class Bands(tuple[Band, ...]):
     def dates(self) -> list[str]:
         """In order of time; dates that are mere labels stay in the order given."""
         dates = list(dict.fromkeys(band.date for band in self if band.date is not None))
-        return sorted(dates) if all(re.match(r"\d{4}-\d\d", date) for date in dates) else dates
+        return sorted(dates) if on_calendar(dates) else dates
 
     @property
     def named(self) -> bool:

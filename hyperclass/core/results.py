@@ -77,6 +77,7 @@ class MapInfo:
     model: str | None = None
     model_id: str = ""  # tells whether the file at `model` is still the one that made this map
     outlook: Outlook | None = None  # a model or map of format 1 has none
+    date: str = ""  # of the scene, or a stack's first and last, as "2024-04-01/2024-09-30"
 
     @classmethod
     def of(cls, result: xr.Dataset) -> Self:

@@ -68,6 +68,7 @@ class Cube:
     quality: tuple[QualityBand, ...] = ()  # masks among the reader's own bands
     collar: float | None = None  # the stored value that means no data where all bands have it
     chunks: tuple[int, int] | None = None  # if the user chose them
+    observed: tuple[Channel, ...] = ()  # if the dated channels are steps: those that they are made from
 
     def __deepcopy__(self, memo: dict) -> Self:
         return self  # it never changes, and may hold a large array
@@ -82,6 +83,23 @@ class Cube:
 
     def pick(self, indices: Sequence[int]) -> Self:
         return replace(self, channels=tuple(self.channels[index] for index in indices))
+
+    @property
+    def is_stack(self) -> bool:
+        return bool(self.observed) or len(self.bands.dates) > 1
+
+    def sources(self, indices: Sequence[int]) -> list[Channel]:
+        """What must be read for these bands: of a stack, the same bands on every date."""
+        channels = [self.channels[index] for index in indices]
+        if not self.is_stack:
+            return channels
+        series = {channel.band.undated.label for channel in channels if channel.band.date}
+        dated = [c for c in self.observed or self.channels if c.band.date and c.band.undated.label in series]
+        return dated + [channel for channel in channels if not channel.band.date]
+
+    def unfilled(self, indices: Sequence[int]) -> Self:
+        """The `sources` with their gaps, as plain bands."""
+        return replace(self, channels=tuple(self.sources(indices)), observed=()).with_channels(date=None)
 
     def crop(self, rows: slice, cols: slice) -> Self:
         return replace(self, window=self.in_frame(rows, cols))

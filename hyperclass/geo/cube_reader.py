@@ -7,10 +7,19 @@ import numpy as np
 from ..core.bands import Bands
 from ..core.coding import Coding, without_collar
 from .cube import Cube
-from .gap_filling import fill_gaps
-from .readers.base import Reader, extent, take
+from .readers.base import Reader, extent
 
 FLOAT = np.dtype("float32")
+
+
+def filling_of(cube: Cube, indices: Sequence[int]) -> Callable[[np.ndarray, Coding], np.ndarray] | None:
+    """What makes these bands of their `sources`, if the cube is a stack."""
+    if not cube.is_stack:
+        return None
+    from ..core.gap_filling import Filling  # Numba is slow to import
+
+    observed = Bands(channel.band for channel in cube.sources(indices))
+    return Filling.of(Bands(cube.bands[index] for index in indices), observed)
 
 
 class Encoding:
@@ -18,14 +27,8 @@ class Encoding:
 
     def __init__(self, cube: Cube, indices: Sequence[int] | None = None) -> None:
         wanted = list(range(len(cube.channels)) if indices is None else indices)
-        needed = wanted
-        self.dated = None
-        if len(cube.bands.dates) > 1:  # a gap is filled from the same band on the other dates
-            series = {cube.bands[index].undated.label for index in wanted}
-            needed = [index for index, band in enumerate(cube.bands) if band.undated.label in series]
-            self.dated = Bands(cube.bands[index] for index in needed)
-            self.wanted = [needed.index(index) for index in wanted]
-        channels = [cube.channels[index] for index in needed]
+        channels = cube.sources(wanted)
+        self.filling = filling_of(cube, wanted)
         self.stored_bands = [channel.index for channel in channels] + [band.index for band in cube.quality]
         self.masks, self.quality, self.collar = cube.masks + cube.clouds, cube.quality, cube.collar
         self.hides = bool(self.masks or self.quality) or self.collar is not None
@@ -40,8 +43,8 @@ class Encoding:
         self.fill = (fill if storable else self.stored_coding.nodata)[:, None, None]
         hidden_dtype = FLOAT if self.collar is not None else self.fill.dtype
         self.stored_dtype = hidden_dtype if self.hides else own
-        self.dtype = FLOAT if self.dated else self.stored_dtype
-        self.coding = Coding.plain(len(wanted)) if self.dated else self.stored_coding
+        self.dtype = FLOAT if self.filling else self.stored_dtype
+        self.coding = Coding.plain(len(wanted)) if self.filling else self.stored_coding
 
     def encode(self, read: Callable[[], np.ndarray], rows: slice, cols: slice) -> np.ndarray:
         """The values of a window of the frame. `read` is not called if the masks hide all of it."""
@@ -60,9 +63,7 @@ class Encoding:
                 if pixels.any():
                     values = values if values.flags.writeable else values.copy("K")
                     self._hide(values, pixels, covers)
-        if self.dated:
-            return take(fill_gaps(self.stored_coding.decode(values, "C"), self.dated), self.wanted)
-        return values
+        return self.filling(values, self.stored_coding) if self.filling else values
 
     def _hide(self, values: np.ndarray, pixels: np.ndarray, covers: frozenset[int] | None) -> None:
         if covers is not None:

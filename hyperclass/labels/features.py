@@ -14,6 +14,7 @@ from ..geo.tables import GUESSED_ENCODING, column_like
 from ..geo.vectors import LEGEND_TAG
 from .class_values import classes_of
 from .columns import class_column, colours_of, named_column, namings
+from .label_dates import periods_of
 from .legend import DROPPED, Legend
 
 NEW_CLASS = "new_class"  # of points to fill in: a class that the drop-down of `class` lacks
@@ -81,6 +82,7 @@ def label_features(
     crs: Any,
     legend: Legend,
     notes: Notes,
+    any_date: bool = False,
 ) -> Layer:
     if table.empty:
         raise InputError(f"{name} has no features. Check that the edits were saved.")
@@ -91,6 +93,8 @@ def label_features(
         table = table.assign(**{field: classes_of(table[NEW_CLASS]).combine_first(classes_of(table[field]))})
     column = class_column(table, field, name, ignore=[group and column_like(table, [group])])
     rows = label_rows(table, name, column, group, legend, notes)
+    periods = (-np.inf, np.inf) if any_date else periods_of(table.iloc[rows.index], name, [column])
+    rows["first"], rows["last"] = periods
     design = Design("targeted", {}, {}) if kind == "targeted" else None
     rows["stratum"], rows["weight"], rows["calibrates"] = -1, 1.0, design is None
     if kind == "stratified":

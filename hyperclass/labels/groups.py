@@ -63,10 +63,10 @@ def clusters(rows: np.ndarray, cols: np.ndarray, codes: np.ndarray, grid: Grid) 
     return pd.DataFrame(pieces).groupby(list(pieces), sort=False).ngroup().to_numpy()
 
 
-def joined_on_the_ground(table: pd.DataFrame, grids: Sequence[Grid]) -> np.ndarray:
+def joined_on_the_ground(table: pd.DataFrame, grids: Sequence[Grid], dated: bool = False) -> np.ndarray:
     """The groups of several scenes' samples, with one field as one group on however many scenes it lies."""
     groups = table.groupby(["scene", "group"]).ngroup()
-    links = []
+    links = [_same_places(table.assign(group=groups), grids)] if dated else []
     for column in ("part", "named"):
         known = groups[table[column] >= 0]
         links.append([known, known.groupby(table[column]).transform("first")])
@@ -82,3 +82,17 @@ def joined_on_the_ground(table: pd.DataFrame, grids: Sequence[Grid]) -> np.ndarr
                 )
                 links.append([groups[there.index[gap < np.inf]], groups[here.index[nearest[gap < np.inf]]]])
     return components(groups.max() + 1, np.hstack([np.array(pair, int) for pair in links]))[groups]
+
+
+def _same_places(table: pd.DataFrame, grids: Sequence[Grid]) -> list[pd.Series]:
+    """Pairs of groups of different years, whatever their classes, that share half of the smaller's pixels."""
+    parts = []
+    for scene, here in table.groupby("scene"):
+        frame = [*map(grids[scene].comparable, grids)].index(True)
+        places = np.nan_to_num(grids[scene].positions_in(grids[frame], here["row"], here["col"]))
+        parts.append(here[["group"]].assign(frame=frame, row=np.floor(places[0]), col=np.floor(places[1])))
+    pixels = pd.concat(parts)
+    pixels["first"] = pixels.groupby(["frame", "row", "col"])["group"].transform("first")
+    pairs, sizes = pixels.value_counts(["group", "first"]).reset_index(), table["group"].value_counts()
+    pairs = pairs[2 * pairs["count"] >= np.minimum(pairs["group"].map(sizes), pairs["first"].map(sizes))]
+    return [pairs["group"], pairs["first"]]

@@ -11,6 +11,7 @@ import xarray as xr
 
 from ..core.addresses import LAYER_MARK, listed
 from ..core.errors import InputError, Notes
+from ..core.periods import Period, dates_of, period_of
 from ..geo import envi
 from ..geo.grid import Grid
 from ..geo.matlab import is_matlab
@@ -18,7 +19,7 @@ from ..geo.rasters import is_raster
 from ..geo.tables import column_like
 from ..geo.vectors import existing, open_table, source_name
 from .class_rasters import ClassRaster
-from .features import Design, label_features
+from .features import Design, Layer, label_features
 from .groups import joined_on_the_ground
 from .labelled_pixels import labelled_pixels
 from .legend import Legend
@@ -34,20 +35,21 @@ from .shapes import Shapes
 def read_labels(labels: Any, *grids: Grid, dates: Sequence[str] = (), **options: Any) -> Samples:
     """Labels as pixels of the scenes with these grids and dates or, if they have no place, as spectra.
 
-    The options are those of `Labels`.
+    The options are those of `Labels`, which may be given open.
     """
-    opened = Labels(labels, **options)
+    opened = labels if isinstance(labels, Labels) else Labels(labels, **options)
     if opened.spectra is not None:
         return opened.spectra
-    overlays = [opened.over(grid) for grid in grids]
+    dates = dates or [""] * len(grids)
+    overlays = [opened.over(grid, date) for grid, date in zip(grids, dates, strict=True)]
     tables = [
-        labelled_pixels(overlay, opened.notes).assign(scene=scene, date=dates[scene] if dates else "")
+        labelled_pixels(overlay, opened.notes).assign(scene=scene, date=dates[scene] or opened.date)
         for scene, overlay in enumerate(overlays)
     ]
     final, legend, colours = opened.finish(overlays)
     table = pd.concat([table for table in tables if len(table)], ignore_index=True)
     if len(grids) > 1:
-        table["group"] = joined_on_the_ground(table, grids)
+        table["group"] = joined_on_the_ground(table, grids, opened.dated)
         table["feature"] = table["feature"].where(table["part"] >= 0, table["group"] + 1)
     table = table.assign(code=table["code"].map(final), weight=table["weight"] / table["weight"].mean())
     table = table.drop(columns=["part", "named"])
@@ -62,6 +64,7 @@ class Labels:
     `field` and `group` name columns, and `crs` states the labels' CRS. A pixel is labelled when a class
     covers `min_cover` of it. With `legend`, classes are coded as it codes them, and new ones after it.
     `names` say what the labels' own numbers mean, and `rename` gives classes other names.
+    Labels with dates hold only then, unless `any_date`.
     """
 
     def __init__(
@@ -77,6 +80,7 @@ class Labels:
         legend: Mapping[int, str] | None = None,
         names: Mapping[int, str] | None = None,
         rename: Renaming | None = None,
+        any_date: bool = False,
     ) -> None:
         if not 0 <= min_cover <= 1:
             raise InputError(f"min_cover is a share of a pixel, from 0 to 1, not {min_cover}.")
@@ -86,6 +90,7 @@ class Labels:
         self._crs, self._min_cover, self.notes = crs, min_cover, Notes()
         self.legend = Legend(legend, self.notes, names, rename)
         self.spectra: Samples | None = None
+        self._layers: dict[int, Layer] = {}
         if libraries := [source for source in opened if isinstance(source, Library)]:
             if len(libraries) < len(opened):
                 raise InputError(
@@ -110,7 +115,14 @@ class Labels:
         ]
         self._layers = {
             i: label_features(
-                table, titles[i], field, group if i in grouped else None, crs, self.legend, self.notes
+                table,
+                titles[i],
+                field,
+                group if i in grouped else None,
+                crs,
+                self.legend,
+                self.notes,
+                any_date,
             )
             for i, table in tables.items()
         }
@@ -123,11 +135,35 @@ class Labels:
             return designs[0]
         return next((design for design in designs if design and design.kind == "targeted"), None)
 
-    def over(self, grid: Grid) -> Overlay:
+    @property
+    def periods(self) -> Period:
+        """The first and last day of each feature, which are infinite if it has no dates."""
+        days = [layer.table[["first", "last"]].to_numpy() for layer in self._layers.values()]
+        return tuple(np.vstack([np.empty((0, 2)), *days]).T)
+
+    @property
+    def dated(self) -> bool:
+        return bool(np.isfinite(self.periods).any())
+
+    @property
+    def date(self) -> str:
+        """The time in which they all hold, as a scene's is written; "" if there is none, or no end to it."""
+        first, last = self.periods[0].max(initial=-np.inf), self.periods[1].min(initial=np.inf)
+        return "/".join(dates_of(np.floor([first, last]))) if 1 < last - first < np.inf else ""
+
+    def over(self, grid: Grid, date: str = "") -> Overlay:
+        first, last = self.periods
+        if not period_of(date) and last.min(initial=np.inf) - first.max(initial=-np.inf) <= 1:
+            self.notes.warn(
+                "The labels hold at different times, but the scene's date is not known, so all were used. "
+                "State it with `dates`, or give only the labels of its time."
+            )
         rasters = [
             RasterLabels(raster, i, grid, self._crs, self.legend) for i, raster in self._rasters.items()
         ]
-        return Overlay(grid, Shapes(self._layers, grid) if self._layers else None, rasters, self._min_cover)
+        return Overlay(
+            grid, Shapes(self._layers, grid, date) if self._layers else None, rasters, self._min_cover
+        )
 
     def finish(
         self, overlays: Sequence[Overlay], whole: bool = True

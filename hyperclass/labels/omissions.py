@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from ..core.errors import Notes, listing
+from ..core.periods import dates_of
 from ..geo.reprojection import crs_name, extent_text
 from .features import counted
 from .legend import Legend
 from .overlay import Overlay
 
-ON, ACROSS, OFF = range(3)  # where a shape lies: on the scene, across its edge or off it
+ON, ACROSS, OFF, ABSENT = range(4)  # a shape lies on the scene, across its edge, off it or in another time
 
 
 def tell_omissions(overlays: Sequence[Overlay], legend: Legend, notes: Notes, whole: bool) -> None:
@@ -20,6 +22,7 @@ def tell_omissions(overlays: Sequence[Overlay], legend: Legend, notes: Notes, wh
         least = overlays[0].min_cover
         small = f"skipped {{}} covering less than {least:g} of any pixel; lower min_cover to use them"
         for fate, chosen in {
+            "skipped {} whose dates are not the scene's": features["nearest"] == ABSENT,
             "skipped {} outside the scene": features["nearest"] == OFF,
             "clipped {} at the edge of the scene": (features["nearest"] < OFF) & (features["furthest"] > ON),
             small: (features["furthest"] == ON) & ~features["used"],
@@ -56,7 +59,14 @@ def why_none(overlay: Overlay) -> str:
     shapes, grid = overlay.shapes, overlay.grid
     if overlay.disputed:
         return "Every labelled pixel is labelled with two classes. Remove the overlaps."
-    if shapes and not (shapes.off | shapes.across).all():
+    if shapes and shapes.absent.all():
+        days = shapes.table[["first", "last"]].to_numpy()
+        first, last = dates_of(np.floor([days[np.isfinite(days)].min(), days[np.isfinite(days)].max()]))
+        return (
+            f"No label holds on {shapes.date.replace('/', ' to ')}: their dates run from {first} to "
+            f"{last}. Give labels of that time or, if these still hold, set any_date."
+        )
+    if shapes and not (shapes.off | shapes.across | shapes.absent).all():
         return f"No label covers {overlay.min_cover:g} of a pixel. Lower min_cover, or draw larger polygons."
     if blank := [labels.raster.name for labels in overlay.rasters if labels.seen]:
         return f"On the scene, {blank[0]} holds nothing but 0 or no data, or too little of any class."
@@ -76,7 +86,9 @@ def _fates(overlays: Sequence[Overlay]) -> pd.DataFrame:
     """One row for each feature. Each of its parts counts as it fared on the scene that suited it best."""
     parts = pd.concat(
         shapes.table.assign(
-            place=OFF * shapes.off + ACROSS * shapes.across, used=shapes.used, disputing=overlay.disputing
+            place=np.select([shapes.absent, shapes.off, shapes.across], [ABSENT, OFF, ACROSS], ON),
+            used=shapes.used,
+            disputing=overlay.disputing,
         )
         for overlay in overlays
         if (shapes := overlay.shapes)

@@ -21,7 +21,7 @@ class Samples:
     code             the class
     group            samples of one group, such as a field, are one piece of evidence
     scene, row, col  the place, on `grids[scene]`. A library has no grids, and its rows count its spectra
-    date             of the scene, or "" if it is not known
+    date             of the scene or else of the labels, or "" if neither is known
     source, feature  which of the given sources the label is in, and its id, row or patch there
     weight           how much ground the sample stands for
     designed         True for points of a random sample, whose weights give the classes' shares

@@ -8,6 +8,7 @@ import pandas as pd
 import shapely
 
 from ..core.errors import InputError
+from ..core.periods import coincide, period_of
 from ..geo.coverage import SLACK, Runs, polygon_runs, touch_runs
 from ..geo.grid import Grid, Window
 from ..geo.reprojection import crs_name, extent_text, repair, to_pixels
@@ -16,10 +17,13 @@ from .features import Layer
 
 
 class Shapes:
-    """The features of all layers on one grid. Each part of a multi-part feature is a shape of its own."""
+    """The features of all layers on one grid. Each part of a multi-part feature is a shape of its own.
 
-    def __init__(self, layers: dict[int, Layer], grid: Grid) -> None:
-        self.layers, self._grid = layers, grid
+    Those that do not hold on the scene's `date` are `absent`, and claim nothing.
+    """
+
+    def __init__(self, layers: dict[int, Layer], grid: Grid, date: str = "") -> None:
+        self.layers, self._grid, self.date = layers, grid, date
         self.places: list[str] = []  # where each layer lies, for a message
         table = pd.concat([self._parts(source, layer) for source, layer in layers.items()])
         table = table.assign(part=np.arange(len(table)), named=pd.factorize(table["group"])[0])
@@ -30,6 +34,9 @@ class Shapes:
         self.table, shapes, bounds = table.iloc[order].reset_index(drop=True), shapes[order], bounds[order]
         self.codes = self.table["code"].to_numpy()
 
+        when, periods = period_of(date), self.table[["first", "last"]].to_numpy().T
+        self.absent = ~coincide(tuple(periods), when) if when else np.zeros(len(shapes), bool)
+        shapes[self.absent] = shapely.Polygon()
         frame = shapely.box(0, 0, grid.width, grid.height)
         self.off = ~shapely.intersects(frame, shapes) & ~shapely.is_empty(shapes)
         self.across = ~self.off & ((bounds < 0) | (bounds > [grid.width, grid.height] * 2)).any(axis=1)

@@ -17,14 +17,14 @@ from ..core.errors import InputError
 from ..core.files import PathLike
 from ..labels.renaming import Renaming
 from ..scenes.description import understood
-from ..scenes.scene import name_of, open_scene, provenance_of
+from ..scenes.scene import name_of, provenance_of
 from .appearance import FEW_PIXELS, Appearance
 from .calibrated import Model, load_model, survey_in
 from .calibrating import evidence_of, model_from, on_scene, sample_of
 from .locations import Location
-from .scene_match import recogniser_for
+from .scene_match import open_for, recogniser_for
 from .scene_sample import SceneSample
-from .training_inputs import calibration_samples, locate
+from .training_inputs import calibration_samples, locate, open_labels
 from .value_range import value_range
 
 ROUNDS, STRANGE = 3, 20  # of matching, each without the pixels that lay so many times the median away
@@ -45,6 +45,7 @@ def adapt(
     encoding: str | None = None,
     min_cover: float = 0.5,
     rename: Mapping[Any, Any] | None = None,
+    any_date: bool = False,
 ) -> Model:
     """Fit a model to another scene of the same kind of ground, correcting for that day's light and season.
 
@@ -65,7 +66,7 @@ def adapt(
     >>> hc.adapt(model, scene * 1.2 + 5).basis
     'adapted'
     """
-    model, scene = load_model(model), open_scene(scene)
+    scene = open_for(scene, model := load_model(model))
     belief = survey_in(model, "to adapt").belief
     belief = replace(
         belief, sharpness=belief.sharpness * DULLING, doubt=float(np.hypot(belief.doubt, MORE_DOUBT))
@@ -97,7 +98,8 @@ def adapt(
         return replace(model, **on_scene(model, sample, "adapted")._asdict(), report=report, id="")
 
     options = {"field": field, "layer": layer, "crs": crs, "encoding": encoding, "min_cover": min_cover}
-    model, points = _with_points(model, scene, sample, labels, options | {"rename": Renaming(rename)})
+    options |= {"rename": Renaming(rename), "any_date": any_date}
+    model, points = _with_points(model, scene, sample, labels, options)
     sample = sample_of(model, unlabelled, belief)
     sample.anchor(points)
     model = replace(model, appearance=Appearance.of(pixels, sample.distances, sample.credible))
@@ -151,7 +153,7 @@ def _with_points(
     model: Model, scene: xr.DataArray, sample: Sample, labels: Any, options: dict[str, Any]
 ) -> tuple[Model, Evidence]:
     """The model with the classes' shares that the points show, and the points as it then sees them."""
-    located = locate([scene], labels, legend=model.legend, **options)
+    located = locate([scene], open_labels([scene], labels, legend=model.legend, **options))
     checks = calibration_samples([scene], located, [], model.legend, model.bands, 0)
     points = evidence_of(model, [scene], checks)
     handicaps = _handicaps(sample.distances[:, sample.credible], points, sample.belief.sharpness)

@@ -14,6 +14,7 @@ import xarray as xr
 from ..classifier.context import halo
 from ..classifier.probabilities import probabilities
 from ..classifier.recogniser import Recogniser
+from ..classifier.transforms import Fill, Transforms
 from ..conformal.calibration import Calibration
 from ..conformal.thresholds import Target, choose_thresholds, rejection
 from ..core.addresses import paths_among
@@ -23,9 +24,9 @@ from ..core.provenance import Provenance
 from ..core.results import LAYERS, MapInfo, Thresholds
 from ..geo.grid import Grid
 from ..scenes.pixels import probe
-from ..scenes.scene import encoded, is_foreign, open_scene, provenance_of
+from ..scenes.scene import date_of, encoded, is_foreign, provenance_of, unfilled
 from .calibrated import Model, load_model, survey_in
-from .scene_match import ScaleCheck, notice_if_unlike, recogniser_for
+from .scene_match import ScaleCheck, notice_if_unlike, open_for, recogniser_for
 from .value_range import check_scale
 
 
@@ -71,7 +72,7 @@ def classify(
     >>> hc.classify(scene, model, p_values=True)["p_value"].shape
     (6, 443, 489)
     """
-    scene, model = open_scene(scene), load_model(model)
+    scene = open_for(scene, model := load_model(model))
     recogniser, indices = recogniser_for(scene, model)
     thresholds = choose_thresholds(
         model.legend,
@@ -95,7 +96,13 @@ def classify(
     by_class = [name for name, wanted in (("p_value", p_values), ("probability", probabilities)) if wanted]
     if not (by_class or model.calibration.per_class or model.context > 1 or recogniser.handicaps is not None):
         recogniser = replace(recogniser, trained=replace(recogniser.classifier, two_only=True))
-    stored = encoded(scene, indices, halo(model.context), len(LAYERS) + len(by_class) * len(model.codes))
+    depth = len(LAYERS) + len(by_class) * len(model.codes)
+    if model.context > 1:
+        stored = encoded(scene, indices, halo(model.context), depth)
+    else:
+        stored, filling = unfilled(scene, indices, depth)
+        steps = Transforms([Fill(filling), *recogniser.transforms]) if filling else recogniser.transforms
+        recogniser = replace(recogniser, transforms=steps)
     task = _Task(
         recogniser,
         model.calibration,
@@ -193,6 +200,7 @@ def _tagged(
         scene_options=source.options,
         model=str(model.path) if model.path else None,
         model_id=model.id,
+        date=date_of(scene),
         outlook=replace(model.survey.outlook, unlike=unlike) if model.survey else None,
     )
     files = [*source.files, *paths_among(model.path), *model.inputs]

@@ -8,9 +8,8 @@ from ..classifier.context import halo
 from ..core.errors import InputError
 from ..core.files import PathLike
 from ..scenes.pixels import read_window
-from ..scenes.scene import open_scene
 from .calibrated import Model, load_model
-from .scene_match import recogniser_for
+from .scene_match import open_for, recogniser_for
 
 
 class Explanation(NamedTuple):
@@ -27,7 +26,7 @@ def explain(scene: Any, model: Model | PathLike, row: int, col: int) -> Explanat
     >>> hc.explain(scene, model, row=200, col=200).spectrum.tolist()
     [72.0, 54.0, 49.0, 58.0, 61.0, 40.0]
     """
-    scene, model = open_scene(scene), load_model(model)
+    scene = open_for(scene, model := load_model(model))
     height, width = scene.shape[1:]
     if not (0 <= row < height and 0 <= col < width):
         raise InputError(f"Row {row}, column {col} is outside the scene's {height} rows and {width} columns.")

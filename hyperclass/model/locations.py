@@ -1,11 +1,12 @@
 """Where and when the labels lay that a model learned from."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from ..core.periods import coincide, period_of, year_around
 from ..geo.grid import Grid
 
 
@@ -27,13 +28,18 @@ class Location(NamedTuple):
 
 
 class TrainedPixels:
-    """Tells which pixels of a grid have their centre in a training pixel, on whatever grid that lay."""
+    """Tells which pixels of a grid have their centre in a training pixel, on whatever grid that lay.
 
-    def __init__(self, locations: Iterable[Location], grid: Grid) -> None:
+    With a `date`, those that were trained on in another year do not count.
+    """
+
+    def __init__(self, locations: Sequence[Location], grid: Grid, date: str = "") -> None:
         self._grid = grid
+        now = [location for location in locations if _same_year(location.date, date)]
+        self.other_years = len(now) < len(locations)
         self._places = [
             (own, np.sort(np.asarray(rows, np.int64) * own.width + cols))
-            for own, rows, cols, _ in locations
+            for own, rows, cols, _ in now
             if len(rows)
         ]
         self.unplaced = any(not own.comparable(grid) for own, _ in self._places)
@@ -52,6 +58,11 @@ class TrainedPixels:
         ]
         pixel = np.unique(np.concatenate([[-1], *parts]))[1:]
         return pixel[:: 1 + len(pixel) // most]
+
+
+def _same_year(date: str, other: str) -> bool:
+    one, two = period_of(date), period_of(other)
+    return not (one and two) or bool(coincide(year_around(one), year_around(two)))
 
 
 def moved(pixel: np.ndarray, grid: Grid, other: Grid) -> np.ndarray:

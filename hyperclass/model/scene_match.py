@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -15,10 +16,16 @@ from ..core.coding import Coding
 from ..core.errors import InputError, warn
 from ..core.units import check_units
 from ..geo.grid import Grid
-from ..scenes.scene import date_of, name_of, provenance_of
+from ..scenes.scene import date_of, name_of, open_scene, provenance_of
 from .appearance import FEW_PIXELS, UNLIKE
 from .calibrated import Model
+from .seasons import on_season
 from .value_range import check_scale, fits
+
+
+def open_for(scene: Any, model: Model) -> xr.DataArray:
+    """The scene as the model takes it: a stack of another year is put on its steps."""
+    return on_season(open_scene(scene), model.bands.dates, model.seen)
 
 
 def recogniser_for(scene: xr.DataArray, model: Model) -> tuple[Recogniser, list[int]]:

@@ -63,6 +63,7 @@ def encode(
             for b in trained.bands
         ],
         "dropped": trained.dropped,
+        "seen": trained.seen,
         "units": trained.units,
         "value_range": trained.value_range,
         "settings": trained.settings,
@@ -173,6 +174,7 @@ def decode(facts: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
         "legend": dict(facts["legend"]),
         "colours": dict(facts["colours"]),
         "bands": Bands(Band(b["label"], b["wavelength"], b["fwhm"], b["date"]) for b in facts["bands"]),
+        "seen": [*map(str, facts.get("seen", ()))],
         "value_range": tuple(facts["value_range"]),
         "recogniser": recogniser,
         "cap": calibration.cap,

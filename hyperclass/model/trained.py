@@ -30,6 +30,7 @@ class Trained:
     notes: list[str]
     understood: dict[str, str]  # as in the report
     appearance: Appearance | None = None  # of the scene, if enough of it fits the classes
+    seen: list[str] = field(default_factory=list)  # a season's dates that another year must cover
     inputs: list[str] = field(default_factory=list)  # the files trained on, which `save` will not overwrite
 
     @property
@@ -46,6 +47,11 @@ class Trained:
     def context(self) -> int:
         """The widest window that is used, in pixels."""
         return self.recogniser.context
+
+    @property
+    def season(self) -> tuple[str, str] | None:
+        """The first and last step, if other years are brought onto them."""
+        return (self.bands.dates[0], self.bands.dates[-1]) if self.seen else None
 
     @property
     def prototypes(self) -> xr.DataArray:

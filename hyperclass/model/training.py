@@ -35,9 +35,10 @@ from .legend_sources import given_legend
 from .locations import Location
 from .report_figures import note_weak_classes, suspects_among
 from .scene_sample import SceneSample
+from .seasons import in_seasons, seen_dates
 from .surroundings import Surroundings
 from .trained import Trained
-from .training_inputs import calibration_samples, locate, open_scenes, training_samples
+from .training_inputs import calibration_samples, locate, open_labels, open_scenes, training_samples
 from .value_range import value_range
 from .wild_values import UsualRange
 
@@ -62,6 +63,7 @@ def train(
     features: str | Sequence[str] | None = None,
     rename: Mapping[Any, Any] | None = None,
     legend: Any = None,
+    any_date: bool = False,
 ) -> Model:
     """Train a classifier on the labelled pixels of a scene, and calibrate it on held-out groups.
 
@@ -101,6 +103,9 @@ def train(
     legend
         An earlier model or map, whose codes and colours the classes of the same name get; or a dict such
         as `{1: "forest"}`.
+    any_date
+        Use every label, whatever its dates say. Otherwise one that has dates holds only then, and a stack
+        of several years is trained on season by season.
 
     Returns
     -------
@@ -125,10 +130,13 @@ def train(
         "encoding": encoding,
         "min_cover": min_cover,
         "rename": (renaming := Renaming(rename)),
+        "any_date": any_date,
     }
     features, given = feature_names(features), given_legend(legend)
     options["names"] = given.names if given.names_numbers else None
-    located = locate(scenes, labels, legend=given.names, **options)
+    opened = open_labels(scenes, labels, legend=given.names, **options)
+    scenes = in_seasons(scenes, opened.periods)
+    located = locate(scenes, opened)
     renaming.check()
     if context > 1 and not located.grids:
         raise InputError("A library's spectra have no neighbours. Leave out context, or label the scene.")
@@ -139,9 +147,8 @@ def train(
     if dropped := [str(band) for band in Bands.of(scenes[0]) if band not in set(samples.bands)]:
         notes.warn(f"{len(dropped)} bands have no data for the labels and are not used: {listing(dropped)}.")
     if calibration is not None:  # read before training, so that a fault in it costs no time
-        located = locate(
-            scenes, calibration, legend=samples.legend, **options | {"layer": None, "group": None}
-        )
+        options |= {"legend": samples.legend, "layer": None, "group": None}
+        located = locate(scenes, open_labels(scenes, calibration, **options))
         checks = calibration_samples(
             scenes, replace(located, notes=notes), locations, legend, samples.bands, seed
         )
@@ -164,6 +171,7 @@ def train(
         colours={code: colour for code, colour in colours.items() if code in legend},
         bands=samples.bands,
         dropped=dropped,
+        seen=seen_dates(scenes[0]),
         units=scenes[0].attrs.get("units", ""),
         value_range=value_range(samples.values),
         settings=settings | {"hyperclass": __version__, "prototypes": len(recogniser.classifier.prototypes)},

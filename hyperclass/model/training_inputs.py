@@ -17,7 +17,7 @@ from ..core.files import same_file
 from ..core.units import check_units
 from ..geo.envi import data_file
 from ..geo.grid import Grid
-from ..labels.label_sources import read_labels
+from ..labels.label_sources import Labels, read_labels
 from ..labels.samples import Samples
 from ..scenes.scene import cube_of, date_of, name_of, open_scene
 from ..scenes.sources import split_sources
@@ -38,7 +38,7 @@ def open_scenes(scene: Any) -> list[xr.DataArray]:
     return [open_scene(source) for source in sources or [[]]]
 
 
-def locate(scenes: list[xr.DataArray], labels: Any, **options: Any) -> Samples:
+def open_labels(scenes: list[xr.DataArray], labels: Any, **options: Any) -> Labels:
     for scene, path in product(scenes, paths_among(labels)):
         if any(
             channel.file and same_file(Path(data_file(path)), channel.file[0])
@@ -48,7 +48,11 @@ def locate(scenes: list[xr.DataArray], labels: Any, **options: Any) -> Samples:
                 f"The labels, {path}, are among the bands of the scene, which would give a perfect and "
                 "worthless model. Give only the scene's own files."
             )
-    samples = read_labels(labels, *map(Grid.of, scenes), dates=[*map(date_of, scenes)], **options)
+    return Labels(labels, **options)
+
+
+def locate(scenes: list[xr.DataArray], labels: Labels) -> Samples:
+    samples = read_labels(labels, *map(Grid.of, scenes), dates=[*map(date_of, scenes)])
     for index in sorted(set(range(len(scenes))) - set(samples["scene"])) if samples.grids else ():
         warn(f"No label lies on {name_of(scenes[index])}, which adds nothing to the training.")
     return samples
@@ -63,7 +67,7 @@ def training_samples(scenes: list[xr.DataArray], located: Samples, check: bool, 
         check_units(*described, same_scene=date_of(scene) == date_of(scenes[0]) != "")
     if located.grids:
         samples, others = with_values(located, scenes, seed), scenes[1:]
-        if located.grids[0] in located.grids[1:]:
+        if located.grids[0] in located.grids[1:] and not samples.bands.dates:
             samples.notes.append(
                 "Scenes of one place were pooled, so the model maps one date at a time. For one map from all "
                 "the dates, stack them with open_scene or --stack."

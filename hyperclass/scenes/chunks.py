@@ -15,8 +15,8 @@ def chunk_shape(values: CubeReader, halo: int = 0, layers: int = len(LAYERS)) ->
     if cube.chunks:
         return cube.chunks
     _, height, width = values.shape
-    per_band = encoding.stored_dtype.itemsize + (8 if encoding.dated else 0)
-    pixel_bytes = len(encoding.stored_bands) * per_band + 4 * layers
+    pixel_bytes = len(encoding.stored_bands) * encoding.stored_dtype.itemsize + 4 * layers
+    pixel_bytes += 8 * values.shape[0] * bool(encoding.filling)
     if layers > len(LAYERS) and 8 * layers > pixel_bytes:  # p-values outweigh the scene
         return square_side(layers), square_side(layers)
     usual, most = USUAL_BYTES // pixel_bytes, MOST_BYTES // pixel_bytes
@@ -27,7 +27,7 @@ def chunk_shape(values: CubeReader, halo: int = 0, layers: int = len(LAYERS)) ->
         rows = 1 if cols >= width else rows
         if halo:  # thin strips would be mostly halo
             rows = cols = TILE // 2
-    elif encoding.dated:
+    elif encoding.filling:
         usual = most  # each chunk opens many files
     elif halo or cube.window[0].start % rows or cube.window[1].start % cols:
         usual = most // 2  # chunks straddle blocks, and large ones straddle fewer

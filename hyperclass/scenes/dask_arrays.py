@@ -98,7 +98,7 @@ def _from_graph(
     if encoding.stored_bands != list(range(len(stored))):
         stored = stored[encoding.stored_bands]
     stored = stored.rechunk((-1, *shape))
-    if not (decoded or encoding.hides or encoding.dated):
+    if not (decoded or encoding.hides or encoding.filling):
         return stored.astype(encoding.dtype)
     corner, chunks = (cube.window[0].start, cube.window[1].start), (values.shape[:1], *stored.chunks[1:])
     return stored.map_blocks(_finish, encoding, corner, decoded, name=name, chunks=chunks, meta=meta)

@@ -21,3 +21,7 @@ def date_in(path: str) -> str:
             if found := _DAY.search(name):
                 return datetime.strptime(found[1] + found[3] + found[4], "%Y%m%d").date().isoformat()
     return ""
+
+
+def without_date(name: str) -> str:
+    return _DAY.sub(" ", _DAY_OF_YEAR.sub(" ", name))

@@ -9,7 +9,8 @@ from ..core.bands import Bands
 from ..core.errors import listing
 from ..geo.cube import Cube
 from ..geo.grid import Grid
-from .pixels import read_spaced, sample
+from .clear_dates import filled_share
+from .pixels import sample
 from .scene import cube_of
 
 
@@ -43,19 +44,6 @@ def understood(scene: Any, used: Bands) -> dict[str, str]:
     lines = {"Grid": f"{grid['Grid']}, CRS {grid['CRS']}", "Bands used": _names(used)}
     lines |= _layers(cube, cube.bands.where(band not in wanted for band in cube.bands))
     return {heading: text for heading, text in (lines | {"Also": " ".join(cube.facts.notes)}).items() if text}
-
-
-def filled_share(scene: Any) -> float | None:
-    """The share of a stack's values that were filled along time, from an even sample; None if no stack."""
-    cube = cube_of(scene)
-    if len(cube.bands.dates) < 2:
-        return None
-    first = cube.bands[0].undated.label
-    series = cube.pick([index for index, band in enumerate(cube.bands) if band.undated.label == first])
-    every = slice(None, None, -(-max(cube.grid.shape) // 512))
-    gaps = np.isnan(read_spaced(series.with_channels(date=None), None, every, every))
-    seen = ~gaps.all(axis=0)
-    return float(gaps[:, seen].mean()) if seen.any() else 0.0
 
 
 def _grid(grid: Grid) -> dict[str, str]:
@@ -99,9 +87,12 @@ def _bands(cube: Cube) -> dict[str, str]:
 
 
 def _names(bands: Bands) -> str:
-    names = dict.fromkeys(band.undated for band in bands)
-    dates = f", on {len(bands.dates)} dates" if bands.dates else ""
-    return f"{len(bands)}: {listing(names, 13 if len(names) <= 13 else 3)}{dates}"
+    dates, layers = bands.dates, [band for band in bands if not band.date]
+    names = dict.fromkeys(band.undated for band in bands if band.date or not dates)
+    text = f"{len(bands)}: {listing(names, 13 if len(names) <= 13 else 3)}"
+    if dates:
+        text += f", on {len(dates)} dates from {dates[0]} to {dates[-1]}"
+    return f"{text}; and {listing(layers)}" if dates and layers else text
 
 
 def _layers(cube: Cube, unused: Bands) -> dict[str, str]:

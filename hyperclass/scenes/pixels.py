@@ -94,7 +94,7 @@ def empty_bands(scene: Any) -> list[int]:
 def sample(cube: Cube, indices: Sequence[int] | None = None) -> np.ndarray:
     values = CubeReader(cube, indices)
     seen = np.empty((values.shape[0], 0), FLOAT)
-    for blocks in _looks(values):
+    for blocks in looks(values):
         seen = np.hstack([seen, *(block.reshape(len(block), -1) for block in blocks)])
         seen = seen[:, ~np.isnan(seen).all(axis=0)]
         present = ~np.isnan(seen)
@@ -104,7 +104,7 @@ def sample(cube: Cube, indices: Sequence[int] | None = None) -> np.ndarray:
     return np.ascontiguousarray(valid[:, :: max(1, -(-valid.shape[1] // PROBE_PIXELS))].T)
 
 
-def _looks(values: CubeReader) -> Iterator[list[np.ndarray]]:
+def looks(values: CubeReader) -> Iterator[list[np.ndarray]]:
     """Ever closer looks at the scene, the first of which nearly always suffices."""
     cube, (_, height, width) = values.cube, values.shape
     if len(cube.channels) * height * width * values.dtype.itemsize <= SMALL_BYTES:

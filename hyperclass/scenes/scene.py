@@ -1,7 +1,10 @@
 """The way in for every scene."""
 
-from collections.abc import Sequence
+import os
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,17 +17,27 @@ from ..core.provenance import Provenance
 from ..core.results import LAYERS
 from ..geo import paths
 from ..geo.cube import Cube
+from ..geo.cube_reader import filling_of
 from ..geo.grid import Grid
 from ..geo.mosaic import mosaic
 from ..geo.quality_layers import with_quality_bands
 from ..geo.readers.arrays import DaskReader
+from .band_dates import on_timeline, with_band_dates
 from .band_selection import items, select, spelt_out
 from .dask_arrays import Encoded, cube_behind, encode, to_scene
 from .sources import open_all, resolve
 from .stac import is_stac
 from .stacks import by_date, dates_within, stack
+from .steps import in_season, season_as_text
+from .undated_layers import layers_among, with_layers
 
-READING_OPTIONS = {"nodata", "keep_clouds", "dates"}  # those that cannot be applied to an open scene
+READING_OPTIONS = {
+    "nodata",
+    "keep_clouds",
+    "dates",
+    "season",
+    "step",
+}  # those that cannot be applied to an open scene
 
 
 def open_scene(
@@ -40,6 +53,8 @@ def open_scene(
     wavelengths: Sequence[float] | str | None = None,
     units: str | None = None,
     dates: Sequence[Any] | str | bool | None = None,
+    season: Sequence[Any] | str | None = None,
+    step: int | None = None,
     chunks: int | tuple[int, int] | None = None,
 ) -> xr.DataArray:
     """Open a scene as a lazy float32 array (band, y, x) in physical units, NaN where there is no data.
@@ -71,8 +86,12 @@ def open_scene(
     units
         What the physical values are, such as "reflectance", in place of what the file says.
     dates
-        One date for each source, where neither metadata nor file names give them. True stacks the sources
-        as evenly spaced dates in the order given; False joins them as bands. Gaps are filled along time.
+        One date for each source, where neither metadata nor file names give them; or one for each band of
+        files that hold a band on every date; or a text file of them. True stacks the sources as evenly
+        spaced dates in the order given; False joins them as bands. Gaps are filled along time.
+    season, step
+        Put a stack on regular steps, so many days apart, from the season's first day to its last:
+        `("2023-09-01", "2024-08-31")`, or `("09-01", "08-31")` for the one year that the stack covers.
     chunks
         Rows and columns of a chunk. By default they suit the file.
 
@@ -86,13 +105,15 @@ def open_scene(
     (2, 443, 489)
     """
     given = {"bands": bands, "aoi": aoi, "mask": mask, "keep_clouds": keep_clouds or None, "scale": scale}
-    given |= {"offset": offset, "nodata": nodata, "wavelengths": wavelengths, "units": units, "dates": dates}
+    given |= {"offset": offset, "nodata": nodata, "wavelengths": wavelengths, "units": units}
+    given |= {"dates": _listed_dates(dates), "season": season, "step": step}
     options = {name: value for name, value in given.items() if value is not None}
     cube = _unaltered(source)
     if cube and not options and chunks is None:
         return source
     earlier = Provenance.of(source) if cube else Provenance()
-    if cube and not options.keys() & READING_OPTIONS:
+    reading = READING_OPTIONS | ({"scale", "offset"} if cube and cube.observed else set())
+    if cube and not options.keys() & reading:
         options = _with_bands_of(cube, options)
         cube, origin = select(_described(cube, options), options.get("bands")), earlier.narrowed(options)
     elif cube and earlier.narrowed(options).paths:
@@ -128,6 +149,17 @@ def encoded(
     cube = cube_of(scene)
     # Hiding a collar takes floats, so that is left to the few blocks that have one.
     return encode(replace(cube, collar=None), indices, halo, layers)._replace(collar=cube.collar)
+
+
+def unfilled(scene: Any, indices: Sequence[int], layers: int) -> tuple[Encoded, Callable | None]:
+    """As `encoded`, but a stack keeps its gaps and comes with what fills them.
+
+    Filled, a whole block of many dates would be too large to hold.
+    """
+    cube = cube_of(scene)
+    if not cube.is_stack or cube.collar is not None:
+        return encoded(scene, indices, 0, layers), None
+    return encode(cube.unfilled(indices), None, 0, layers), filling_of(cube, indices)
 
 
 def name_of(scene: Any) -> str:
@@ -167,22 +199,30 @@ def _unaltered(scene: Any) -> Cube | None:
 
 
 def _opened(sources: list, options: dict[str, Any]) -> tuple[Cube, Provenance]:
-    cubes = [
-        [_masked(part, options) for cube in source for part in dates_within(cube)]
-        for source in open_all(sources)
-    ]
-    tiled = by_date(cubes, options.get("dates"))
+    dates, opened = options.get("dates"), open_all(sources)
+    if dates is not False:
+        opened = [[*map(with_band_dates, source)] for source in opened]
+    layers = layers_among([cube for source in opened for cube in source], dates)
+    opened = [rest for source in opened if (rest := [cube for cube in source if cube not in layers])]
+    if timed := on_timeline([cube for source in opened for cube in source], dates):
+        opened, dates = [[timed]], None
+    cubes = [[_masked(part, options) for cube in source for part in dates_within(cube)] for source in opened]
+    tiled = by_date(cubes, dates)
     options = _with_bands_of(next(iter(tiled.values()))[0], options)
 
     def prepared(tile: Cube) -> Cube:
         tile = _with_clouds_if_asked(tile, options)  # again, for masks and collars of several files
         return select(_described(_with_zero_collar(tile, options), options), options.get("bands"))
 
-    dated = {date: mosaic([*map(prepared, tiles)]) for date, tiles in tiled.items()}
+    cube = with_layers(
+        stack({date: mosaic([*map(prepared, tiles)]) for date, tiles in tiled.items()}), layers
+    )
+    if options.keys() & {"season", "step"}:
+        cube = in_season(cube, options.get("season"), options.get("step"))
     arrays = [item for item in sources if not isinstance(item, str)]
     files = [paths.on_disk(item) for item in sources if isinstance(item, str)]
     files += [file for array in arrays if not is_stac(array) for file in Provenance.of(array).files]
-    return stack(dated), Provenance(files).opened_with([] if arrays else sources, _as_text(options))
+    return cube, Provenance(files).opened_with([] if arrays else sources, _as_text(options))
 
 
 def _with_bands_of(cube: Cube, options: dict[str, Any]) -> dict[str, Any]:
@@ -247,7 +287,16 @@ def _as_text(options: dict[str, Any]) -> dict[str, Any]:
     options = dict(options)
     if not isinstance(options.get("dates", True), bool):
         options["dates"] = [str(date) for date in items(options["dates"])]
+    if "season" in options:
+        options["season"] = season_as_text(options["season"])
     return options
+
+
+def _listed_dates(dates: Any) -> Any:
+    """Those in a text file, if that is what was given."""
+    if isinstance(dates, str | os.PathLike) and os.path.isfile(dates):  # noqa: PTH113  (a list is too long a name)
+        return re.findall(r"\d{4}[\d:T./-]{4,}", Path(dates).read_text(errors="replace"))
+    return dates
 
 
 def _chunk_shape(chunks: Any) -> tuple[int, int]:

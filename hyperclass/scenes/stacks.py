@@ -24,6 +24,7 @@ from .dates import date_in
 from .quality_files import layer_of, masked_by, owners, shared_words
 from .tiles import same_ground, tiles_among
 
+COVERS = 0.9  # of a scene, that a layer must
 _BAND = re.compile(r"(?<![a-z0-9])B\d{1,3}A?(?![a-z0-9])", re.IGNORECASE)
 
 
@@ -37,11 +38,13 @@ def by_date(sources: Sequence[Sequence[Cube]], dates: Any = None) -> dict[str, l
     found = [cube.facts.date or date_in(cube.facts.name) for cube in cubes]
     times = [f"{cube.facts.date}T{cube.facts.time}" for cube in cubes]
     if all(cube.facts.time for cube in cubes) and _passes_twice(cubes):
-        found = _stated(times, len(cubes))
+        found = stated_dates(times, len(cubes))
     if not isinstance(dates, bool | None) or (dates and not all(found)):
-        stated = [str(n + 1) for n in range(len(sources))] if dates is True else _stated(dates, len(sources))
+        stated = (
+            [str(n + 1) for n in range(len(sources))] if dates is True else stated_dates(dates, len(sources))
+        )
         found = [date for date, source in zip(stated, sources, strict=True) for _ in source]
-    elif dates is False or not all(found) or (dates is None and _are_unlike(cubes, found)):
+    elif dates is False or not all(found) or (dates is None and are_unlike(cubes, found)):
         if (
             dates is None
             and len({date_in(layer.facts.name) for layer in layers} - {""}) > 1
@@ -105,19 +108,23 @@ def dates_within(cube: Cube) -> list[Cube]:
     ]
 
 
-def _are_unlike(cubes: Sequence[Cube], dates: Sequence[str]) -> bool:
+def are_unlike(cubes: Sequence[Cube], dates: Sequence[str]) -> bool:
     """Whether these are different layers made on different days, such as red_0301 and slope_0517."""
-    words = {tuple(re.findall(r"[^\W\d_]{3,}", paths.name(cube.facts.name))) for cube in cubes}
     alike = cubes[0].bands.named and len({cube.bands for cube in cubes}) == 1
     return (
         not alike
-        and len(words) > 1
+        and len(set(map(words_in, cubes))) > 1
         and len(set(dates)) == len(cubes)
         and all(len(cube.bands) == 1 for cube in cubes)
     )
 
 
-def _stated(dates: Any, count: int) -> list[str]:
+def words_in(cube: Cube) -> tuple[str, ...]:
+    """Of its name, which the files of one series share."""
+    return tuple(re.findall(r"[^\W\d_]{3,}", paths.name(cube.facts.name).rsplit(".", 1)[0]))
+
+
+def stated_dates(dates: Any, count: int) -> list[str]:
     given = [str(date) for date in items(dates)]
     if len(given) != count:
         raise InputError(
@@ -149,7 +156,7 @@ def _as_bands(cubes: Sequence[Cube]) -> Cube:
     own = [band.label for band in joined.bands]
     if joined.bands.named and len(set(own)) == len(own):
         return joined
-    names = _distinct_parts([paths.name(cube.facts.name).rsplit(".", 1)[0] for cube in cubes])
+    names = distinct_parts([paths.name(cube.facts.name).rsplit(".", 1)[0] for cube in cubes])
     own = [
         name if len(cube.bands) == 1 else f"{name} {band.label}"
         for name, cube in zip(names, cubes, strict=True)
@@ -161,14 +168,16 @@ def _as_bands(cubes: Sequence[Cube]) -> Cube:
 
 
 def _common_grid(cubes: Sequence[Cube]) -> Grid:
-    """The grid that has most bands, or a finer one of the same ground and CRS. Layers may cover more."""
+    """The grid that has most bands, or a finer band's of the same ground and CRS. Layers may cover more."""
     counts: Counter[Grid] = Counter()
     for cube in cubes:
         counts[cube.grid] += len(cube.bands)
     covered = [
-        grid for grid in counts if all(grid == other or overlap(grid, other) >= 0.9 for other in counts)
+        grid for grid in counts if all(grid == other or overlap(grid, other) >= COVERS for other in counts)
     ]
-    main = max(counts, key=lambda grid: (counts[grid], grid in covered))
+    main = max(
+        (cube.grid for cube in _without_layers(cubes)), key=lambda grid: (counts[grid], grid in covered)
+    )
     if main not in covered:
         own = next(cube for cube in cubes if cube.grid == main)
         short = min(cubes, key=lambda cube: overlap(main, cube.grid))
@@ -176,12 +185,23 @@ def _common_grid(cubes: Sequence[Cube]) -> Grid:
             f"{own.facts.name} and {short.facts.name} cover different ground. "
             "Clip the larger to the smaller. If they are tiles of a mosaic, give them the same bands."
         )
-    return min(
-        (grid for grid in covered if grid.crs == main.crs), key=lambda grid: abs(grid.transform.determinant)
-    )
+    finer = [
+        cube.grid for cube in _without_layers(cubes) if cube.grid in covered and cube.grid.crs == main.crs
+    ]
+    return min([main, *finer], key=lambda grid: abs(grid.transform.determinant))
 
 
-def _distinct_parts(stems: list[str]) -> list[str]:
+def _without_layers(cubes: Sequence[Cube]) -> Sequence[Cube]:
+    """A layer is one band that is not known as a sensor's, beside others that are."""
+    known = [
+        cube
+        for cube in cubes
+        if len(cube.bands) > 1 or cube.bands[0].wavelength or _BAND.search(paths.name(cube.facts.name))
+    ]
+    return known or cubes
+
+
+def distinct_parts(stems: list[str]) -> list[str]:
     """What tells the files apart, which is likely to name the same band in another scene."""
     codes = [found[-1].upper() for stem in stems if (found := _BAND.findall(stem))]
     if len(set(codes)) == len(stems):

@@ -11,7 +11,7 @@ from scenes import products
 from hyperclass import InputError, InputWarning, open_scene
 from hyperclass.core.band_matching import match
 from hyperclass.core.bands import Bands
-from hyperclass.scenes.description import filled_share
+from hyperclass.scenes.clear_dates import filled_share
 from hyperclass.scenes.scene import encoded
 from hyperclass.scenes.sources import split_sources
 
