@@ -55,6 +55,8 @@ class StoredBand:
         """These pixels from the coarsest overview that has them, if one does."""
         down, across = np.arange(self.grid.height)[rows], np.arange(self.grid.width)[cols]
         with self._unchanged() as file:
+            if file.tags(ns="IMAGE_STRUCTURE").get("LAYOUT") == "COG":
+                return None  # GDAL made its overviews, which do not hold every n-th pixel
             factors = [2 ** round(math.log2(factor)) for factor in file.overviews(1)]
         for level, factor in reversed(list(enumerate(factors))):
             if not (down % factor).any() and not (across % factor).any():

@@ -1,44 +1,33 @@
-"""Why one pixel was kept or rejected, in words and in a chart."""
+"""What Python can say of one pixel, beyond the map's own values."""
 
 import io
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import xarray as xr
 from matplotlib.figure import Figure
 
-from ...core.results import Thresholds
+from ...core.bands import Bands
+from ...core.errors import listing
 from ...model.calibrated import Model
 from ...model.explanation import Explanation
+from ...model.scene_match import bands_used
+from ...scenes.pixels import read_window
 from ..legends import key
 from ..spectra import draw_explanation
-from ..views import View
 
 
-def verdict(pixel: View, thresholds: Thresholds, p_values: Mapping[int, float]) -> str:
-    """`pixel` is a view of one pixel. Its p-values, if there are any, name the class that came second."""
-    if not pixel.class_numbers.item():
-        return "Not mapped: there is no data here."
-    code, legend = int(pixel.codes.item()), pixel.info.legend
-    least = np.asarray(thresholds.confidence_for(pixel.codes)).item()
-    confidence = f"confidence {pixel.confidence.item():.4f}"
-    credibility = f"credibility {pixel.credibility.item():.4f}"
-    if thresholds.unknown(pixel.credibility).item():
-        return (
-            f"Rejected as unknown: no class fits. The nearest is {legend[code]}, but {credibility} is under "
-            f"{thresholds.min_credibility:.4f}."
-        )
-    if thresholds.rejected(pixel.codes, pixel.confidence, pixel.credibility).item():
-        second = max(p_values.keys() - {code}, key=p_values.__getitem__, default=None)
-        rival = "another class" if second is None else legend[second]
-        return (
-            f"Rejected as ambiguous: {legend[code]} fits best, but {rival} fits too, so {confidence} is "
-            f"under {least:.4f}."
-        )
-    return (
-        f"Kept as {legend[code]}: {confidence} reaches {least:.4f}, and {credibility} reaches "
-        f"{thresholds.min_credibility:.4f}."
-    )
+def gap(scene: xr.DataArray, model: Model | None, row: int, col: int) -> str:
+    """Why this pixel of the scene has no class."""
+    values, used = read_window(scene, slice(row, row + 1), slice(col, col + 1)), set(bands_used(scene, model))
+    absent = ~np.isfinite(values.ravel())
+    if absent.all():
+        return "The scene has no data here, or is masked."
+    if lacking := [
+        band for band, empty in zip(Bands.of(scene), absent, strict=True) if empty and band in used
+    ]:
+        return f"The scene lacks {listing(lacking)} here, and a pixel needs every band that the model uses."
+    return "The scene has data here, but the map leaves it out."
 
 
 def evidence(model: Model, explanation: Explanation) -> dict[str, Any]:

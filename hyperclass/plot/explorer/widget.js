@@ -1,10 +1,22 @@
-// The explorer's controls. Rejections are painted from the layers that were sent, so sliders need no kernel.
+// The explorer's controls. Rejections, the share kept and verdicts come from the pixels that were sent, so
+// they need no kernel.
 
 const DETAIL_DELAY = 200; // ms of rest before finer pixels are asked for
+const THRESHOLDS = ["min_confidence", "min_credibility"];
+const HINT = `Click a pixel to see why it was kept or rejected. Drag to pan; hold Ctrl and scroll to zoom.`;
+const CAPTIONS = {
+  classes: "Classes",
+  confidence: "Confidence (dark where a second class fits)",
+  credibility: "Credibility (dark where no class fits)",
+  none: "The scene",
+};
 
-const slider = (name) => `
-  <label>${name} <input type="range" name="${name}" max="1" step="0.001">
-  <input type="number" name="${name}" min="0" max="1" step="any" placeholder="by class"></label>`;
+const slider = (name, purpose) => `
+  <div class="threshold">
+    <span><b>${name}</b> ${purpose}</span>
+    <input type="range" name="${name}" max="1" step="0.001" aria-label="${name}">
+    <input type="number" name="${name}" min="0" max="1" step="0.001" aria-label="${name}">
+  </div>`;
 
 const PAGE = `
   <p class="headline"></p>
@@ -16,12 +28,26 @@ const PAGE = `
     <label><input type="checkbox" name="rejections" checked> rejections</label>
     <label>Opacity <input type="range" name="opacity" max="1" step="0.01" value="1"></label>
     <label>Swipe <input type="range" name="swipe" max="1" step="0.002" value="0"></label>
-    <button name="whole">Whole map</button>
+    <span>
+      <button name="in" aria-label="Zoom in">+</button> <button name="out" aria-label="Zoom out">−</button>
+      <button name="whole">Whole map</button>
+    </span>
   </div>
-  <div class="panes"><canvas class="scene"></canvas><canvas class="map"></canvas></div>
+  <div class="panes">
+    <figure><figcaption></figcaption><canvas class="scene"></canvas></figure>
+    <figure><figcaption></figcaption><canvas class="map"></canvas></figure>
+  </div>
   <div class="row legend"></div>
-  <div class="row">${slider("min_confidence")}${slider("min_credibility")}</div>
-  <div class="row"><b class="kept"></b><b class="error"></b><code></code></div>
+  <div class="panes">
+    ${slider("min_confidence", "rejects pixels that a second class fits")}
+    ${slider("min_credibility", "rejects pixels that no class fits well")}
+  </div>
+  <p class="refusal" role="alert"></p>
+  <div class="row">
+    <b class="kept"></b><b class="error"></b><button name="reset">Restore the map's thresholds</button><code></code>
+  </div>
+  <p class="notice" role="status"></p>
+  <p class="written"></p>
   <p class="verdict"></p>
   <div class="evidence"></div>`;
 
@@ -58,8 +84,8 @@ function coloursOf(layer, facts) {
 
 function legendOf(layer, facts) {
   const entries = [
-    [swatch(facts.ambiguous), "ambiguous"],
-    [swatch(facts.unknown), "unknown"],
+    [swatch(facts.ambiguous), "ambiguous: two classes fit"],
+    [swatch(facts.unknown), "unknown: no class fits"],
   ];
   if (layer === "classes") entries.push(...facts.classes.map(({ colour, name }) => [swatch(colour), name]));
   const ramp = facts.ramps[layer];
@@ -76,7 +102,7 @@ function evidenceOf({ note, chart, p_values }, facts) {
     const cells = [name, p.toFixed(4), swatch(colour, `${6 * p}em`)];
     return element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
   });
-  const heading = element("tr", {}, element("th", {}, "Class"), element("th", { colSpan: 2 }, "p-value"));
+  const heading = element("tr", {}, element("th", {}, "Class"), element("th", { colSpan: 2 }, "Fit (p-value)"));
   return [
     element("img", {
       src,
@@ -87,106 +113,177 @@ function evidenceOf({ note, chart, p_values }, facts) {
   ];
 }
 
+/** Thresholds as Python's keywords. A confidence of null stands for the map's own. */
+function keywordsOf({ min_confidence, min_credibility }, facts) {
+  const byClass = `{${facts.classes.map(({ code, threshold }) => `${code}: ${threshold}`).join(", ")}}`;
+  const confidence = min_confidence ?? facts.own.min_confidence ?? byClass;
+  return `min_confidence=${confidence}, min_credibility=${min_credibility}`;
+}
+
+/** Thresholds in the steps that pixels come in, with confidences by class number. */
+function limitsOf({ min_confidence, min_credibility }, { classes, steps }) {
+  return {
+    confidences: Float64Array.of(0, ...classes.map(({ threshold }) => steps * (min_confidence ?? threshold))),
+    credibility: steps * min_credibility,
+  };
+}
+
 function render({ model, el }) {
   el.classList.add("hyperclass-explorer");
-  el.dataset.lmSuppressShortcuts = true; // or JupyterLab takes the keys that are typed here
   el.innerHTML = PAGE;
+  // JupyterLab takes the keys of whatever has the focus, unless that very element declines.
+  for (const each of el.querySelectorAll("input, select, button")) each.dataset.lmSuppressShortcuts = true;
   const find = (selector) => el.querySelector(selector);
   const control = (name) => find(`[name=${name}]`);
-  const set = (name, value) => {
-    model.set(name, value);
-    model.save_changes();
-  };
-  const follow = (names, action) => {
-    for (const name of names) model.on(`change:${name}`, action);
-    action();
-  };
+  const say = (selector, text) => find(selector).textContent !== text && (find(selector).textContent = text);
 
   const facts = model.get("_facts");
-  const tiles = [new Tile(model.get("_overview"))];
-  const panes = new Panes([...el.querySelectorAll("canvas")], facts.orientation, tiles[0].place);
-  find(".scene").title = facts.title;
-  find(".headline").textContent = facts.headline;
-  let layer, colours, resting;
+  const panes = new Panes([...el.querySelectorAll("canvas")], facts.orientation, model.get("_overview").place);
+  const kernel = new Kernel(model, update);
+  const marks = { ambiguous: solid(facts.ambiguous), unknown: solid(facts.unknown) };
+  const [sceneCaption, mapCaption] = el.querySelectorAll("figcaption");
+  const chosen = {};
+  let pixels, layer, colours, limits, clicked, resting, shownKeywords, shownEvidence;
+  let refusal = "";
 
-  const draw = () =>
-    panes.draw(tiles, control("opacity").value, control("swipe").value, model.get("_clicked"));
-  const paint = () => {
-    const scale = control("rejections").checked ? facts.steps : 0;
-    const confidence = model.get("min_confidence");
-    const style = {
-      layer,
-      colours,
-      confidences: Float64Array.of(
-        0,
-        ...facts.classes.map(({ threshold }) => scale * (confidence ?? threshold)),
-      ),
-      credibility: scale * model.get("min_credibility"),
-      ambiguous: solid(facts.ambiguous),
-      unknown: solid(facts.unknown),
+  function draw() {
+    const [{ classes, confidence, credibility }, values] = [pixels, pixels[layer]];
+    const marking = control("rejections").checked;
+    const colourOf = (i) => {
+      if (!classes[i]) return 0;
+      const reason = marking && rejection(classes[i], confidence[i], credibility[i], limits);
+      return reason ? marks[reason] : values ? colours[values[i]] : 0;
     };
-    for (const tile of tiles) tile.paint(style);
-    draw();
-  };
-  const moved = () => {
-    draw();
-    clearTimeout(resting);
-    resting = setTimeout(() => panes.shown && set("_window", panes.window), DETAIL_DELAY);
-  };
+    panes.draw(colourOf, control("opacity").value, control("swipe").value, clicked?.place);
+  }
 
-  (control("layer").onchange = () => {
+  function showThresholds() {
+    for (const name of THRESHOLDS) {
+      const [range, number] = el.querySelectorAll(`[name=${name}]`);
+      const value = chosen[name] ?? facts.own[name];
+      range.value = value ?? Math.min(...facts.classes.map(({ threshold }) => threshold));
+      number.value = value === null ? "" : Number(value.toFixed(4));
+      number.placeholder = value === null ? "by class" : "";
+    }
+  }
+
+  /** Bring all that is said up to date. What Python has yet to answer is blank, and never stale. */
+  function update() {
+    for (const name of THRESHOLDS) if (!kernel.owes(name)) chosen[name] = model.get(name);
+    const keywords = keywordsOf(chosen, facts);
+    if (keywords !== shownKeywords) {
+      [shownKeywords, limits] = [keywords, limitsOf(chosen, facts)];
+      showThresholds();
+      say("code", keywords);
+      say(".kept", `${percent(pixels.shareKept(limits))} of the map kept`);
+      control("reset").disabled = keywords === keywordsOf(facts.own, facts);
+      draw();
+    }
+    const error = model.get("expected_error");
+    const figure = kernel.owes(...THRESHOLDS) ? "…" : error === null ? "not known" : percent(error);
+    say(".error", facts.error.replace("{}", figure));
+    say(".notice", kernel.notice);
+
+    const written = model.get("_written");
+    const then = written.name && keywordsOf(written, facts);
+    const which = then === keywords ? "these thresholds" : `other thresholds: ${then}`;
+    say(".written", then ? `${written.name} was written with ${which}.` : "");
+
+    const answer = model.get("_evidence");
+    const evidence = clicked && `${answer.place}` === `${clicked.place}` ? answer : null;
+    if (evidence !== shownEvidence) find(".evidence").replaceChildren(...evidenceOf(evidence ?? {}, facts));
+    shownEvidence = evidence;
+    const verdict = clicked && verdictOf(clicked, limits, facts, evidence ?? {});
+    say(".verdict", clicked ? `Row ${clicked.place[0]}, column ${clicked.place[1]}. ${verdict}` : HINT);
+    say(".refusal", refusal || model.get("_trouble"));
+  }
+
+  function choose(values) {
+    refusal = "";
+    Object.assign(chosen, values);
+    kernel.ask(values);
+  }
+
+  function takePixels() {
+    pixels = new Pixels(...[model.get("_overview"), model.get("_detail")].filter(({ shape }) => shape));
+    panes.locate(pixels);
+    draw();
+  }
+
+  function takeLayer() {
     layer = control("layer").value;
     colours = coloursOf(layer, facts);
     find(".legend").replaceChildren(...legendOf(layer, facts));
-    paint();
-  })();
-  control("rejections").onchange = paint;
-  control("opacity").oninput = control("swipe").oninput = draw;
-  control("whole").onclick = () => {
-    panes.fit();
-    moved();
-  };
-  panes.listen(moved, (pixel) => set("_clicked", pixel));
-
-  const thresholds = ["min_confidence", "min_credibility"];
-  control("min_confidence").min = Math.max(facts.ramps.confidence.low - 0.1, 0).toFixed(2);
-  for (const name of thresholds) {
-    const [range, number] = el.querySelectorAll(`[name=${name}]`);
-    range.oninput = () => set(name, range.valueAsNumber);
-    number.onchange = () => number.value && set(name, clamp(number.valueAsNumber, 0, 1));
-    number.onkeyup = ({ key }) => key === "Enter" && number.blur(); // JupyterLab cancels the key's own effect
-    follow([name], () => {
-      range.value = model.get(name) ?? 0;
-      number.value = model.get(name) === null ? "" : Number(model.get(name).toFixed(4));
-    });
+    mapCaption.textContent = CAPTIONS[layer] + (control("rejections").checked ? " and rejected pixels" : "");
+    draw();
   }
-  follow(thresholds, () => {
-    const byClass = `{${facts.classes.map(({ code, threshold }) => `${code}: ${threshold}`).join(", ")}}`;
-    find("code").textContent = thresholds.map((name) => `${name}=${model.get(name) ?? byClass}`).join(", ");
-    paint();
+
+  function moved() {
+    panes.locate(pixels);
+    draw();
+    clearTimeout(resting);
+    if (pixels.tiles[0].step > 1) resting = setTimeout(() => kernel.ask({ _window: panes.window }), DETAIL_DELAY);
+  }
+
+  control("layer").onchange = control("rejections").onchange = takeLayer;
+  control("opacity").oninput = control("swipe").oninput = draw;
+  const moves = { in: () => panes.zoomBy(2), out: () => panes.zoomBy(0.5), whole: () => panes.fit() };
+  for (const [name, move] of Object.entries(moves))
+    control(name).onclick = () => {
+      move();
+      moved();
+    };
+  panes.listen(moved, (index) => {
+    clicked = pixels.at(index);
+    kernel.ask({ _clicked: clicked.place });
+    draw();
   });
-  follow(["_detail"], () => {
-    if (model.get("_detail").shape) tiles[1] = new Tile(model.get("_detail"));
-    paint();
-  });
-  follow(["kept", "expected_error"], () => {
-    const error = model.get("expected_error");
-    find(".kept").textContent = `${percent(model.get("kept"))} of the map kept`;
-    find(".error").textContent = `expected error ${error === null ? "not known" : percent(error)}`;
-  });
-  follow(["_clicked"], draw);
-  follow(["_verdict"], () => (find(".verdict").textContent = model.get("_verdict")));
-  follow(["_evidence"], () =>
-    find(".evidence").replaceChildren(...evidenceOf(model.get("_evidence"), facts)),
-  );
+
+  control("min_confidence").min = Math.max(facts.ramps.confidence.low - 0.1, 0).toFixed(2);
+  control("reset").onclick = () => choose(facts.own);
+  for (const name of THRESHOLDS) {
+    const [range, number] = el.querySelectorAll(`[name=${name}]`);
+    range.oninput = () => choose({ [name]: range.valueAsNumber });
+    number.onchange = () => {
+      const value = number.valueAsNumber;
+      if (value >= 0 && value <= 1) return choose({ [name]: value });
+      refusal = `${name} is a share from 0 to 1, such as 0.9 for 90%. It stays as it was.`;
+      showThresholds();
+      update();
+    };
+  }
+
+  // JupyterLab cancels what Enter would do, so it is done here, and everywhere alike.
+  el.onkeydown = (event) => {
+    if (event.key === "Enter") event.preventDefault();
+  };
+  el.onkeyup = ({ key, target }) => {
+    if (key !== "Enter") return;
+    if (target.matches("button")) return target.click();
+    target.blur(); // which commits a number
+    target.focus();
+  };
+
+  sceneCaption.textContent = facts.title;
+  say(".headline", facts.headline);
+  takePixels();
+  takeLayer();
+  update();
+  model.on("change:_detail", takePixels);
+  for (const name of [...THRESHOLDS, "expected_error", "_written"]) model.on(`change:${name}`, update);
 
   const sizes = new ResizeObserver(() => {
     if (!find(".scene").clientWidth) return; // in a hidden tab
     panes.resize();
+    panes.locate(pixels);
     draw();
   });
   sizes.observe(find(".scene"));
-  return () => sizes.disconnect();
+  return () => {
+    sizes.disconnect();
+    clearTimeout(resting);
+    clearTimeout(kernel.timer);
+  };
 }
 
 export default { render };

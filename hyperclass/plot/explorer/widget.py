@@ -1,7 +1,5 @@
-"""The explorer's Python half. It sends layers to the browser, which draws the rejections from them."""
+"""The explorer's Python half. It sends layers to the browser, which judges the pixels itself."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +8,7 @@ import numpy as np
 import traitlets
 import xarray as xr
 
-from ...assessment.expectation import expected_if_known
+from ...assessment.expectation import ExpectedAccuracy, expected_if_known
 from ...conformal.thresholds import choose_thresholds
 from ...core import palette
 from ...core.errors import InputError
@@ -22,11 +20,11 @@ from ...maps.rethresholding import model_of, rethreshold
 from ...model.calibrated import Model
 from ...model.explanation import explain
 from ..views import Backdrop, View, step_for, upright
-from .reasons import evidence, verdict
+from .reasons import evidence, gap
 
 SIZE = 1024  # the most pixels along a side of what is sent
 HELD_PIXELS = 2048**2  # a result this small is kept in memory, so that nothing is classified twice
-HINT = "Drag to pan, scroll to zoom, and click a pixel to see why it was kept or rejected."
+REQUESTS = {"min_confidence", "min_credibility", "_window", "_clicked"}  # what the browser may set
 
 
 def _asset(name: str) -> str:
@@ -40,22 +38,24 @@ class Explorer(anywidget.AnyWidget):
     that is wrong, or None if that cannot be told.
     """
 
-    _esm = _asset("canvases.js") + _asset("widget.js")
+    _esm = "".join(_asset(f"{name}.js") for name in ("canvases", "kernel", "verdicts", "widget"))
     _css = _asset("widget.css")
 
     # None while each class has the map's own threshold.
     min_confidence = traitlets.Float(None, min=0, max=1, allow_none=True).tag(sync=True)
     min_credibility = traitlets.Float(0, min=0, max=1).tag(sync=True)
-    kept = traitlets.Float(0).tag(sync=True)
+    kept = traitlets.Float(0)
     expected_error = traitlets.Float(None, allow_none=True).tag(sync=True)
 
     _facts = traitlets.Dict().tag(sync=True)
     _overview = traitlets.Dict().tag(sync=True)
-    _window: Any = traitlets.List().tag(sync=True)  # top, bottom, left and right of what is on screen
+    _window: Any = traitlets.List()  # top, bottom, left and right of what is on screen
     _detail = traitlets.Dict().tag(sync=True)
-    _clicked: Any = traitlets.List().tag(sync=True)  # row and column
-    _verdict = traitlets.Unicode(HINT).tag(sync=True)
+    _clicked: Any = traitlets.List()  # row and column
     _evidence = traitlets.Dict().tag(sync=True)
+    _written = traitlets.Dict().tag(sync=True)  # the last map's name and thresholds
+    _trouble = traitlets.Unicode().tag(sync=True)
+    _answered: Any = traitlets.List().tag(sync=True)  # the receipt of the last request
 
     def __init__(self, scene: Any, result: xr.Dataset | PathLike, model: Model | PathLike | None, rgb: Any):
         self._source, self._rgb = checked_result(result), rgb
@@ -72,17 +72,11 @@ class Explorer(anywidget.AnyWidget):
         if self._layers["class"].size <= HELD_PIXELS:
             self._layers = self._layers[list(LAYERS)].compute()
         self._whole = View.of(self._layers, size=SIZE)
-        self._pixel: View | None = None
-        self._p_values: dict[int, float] = {}
 
-        own, expected = self._whole.info.thresholds, expected_if_known(self._layers)
-        super().__init__(
-            min_confidence=None if isinstance(own.min_confidence, dict) else own.min_confidence,
-            min_credibility=own.min_credibility,
-            _facts=_facts(self._whole, self._backdrop) | {"headline": expected.headline if expected else ""},
-            _overview=self._tile(self._whole, 0, 0),
-        )
+        facts = _facts(self._whole, self._backdrop, expected_if_known(self._source))
+        super().__init__(**facts["own"], _facts=facts, _overview=self._tile(self._whole, 0, 0))
         self._count()
+        self.on_msg(self._answer)
 
     @property
     def thresholds(self) -> dict[str, Any]:
@@ -102,7 +96,10 @@ class Explorer(anywidget.AnyWidget):
         >>> hc.explore(scene, result).write("out/explored.tif").pixels
         135092
         """
-        return write(self.result, path, **{"scene": self._backdrop.scene, "rgb": self._rgb} | options)
+        sliders = self.get_state(["min_confidence", "min_credibility"])
+        written = write(self.result, path, **{"scene": self._backdrop.scene, "rgb": self._rgb} | options)
+        self._written = {"name": Path(path).name, **sliders}
+        return written
 
     def __repr__(self) -> str:
         return "<hyperclass Explorer: run this cell in Jupyter to use it>"
@@ -113,16 +110,24 @@ class Explorer(anywidget.AnyWidget):
         sliders = {"min_confidence": self.min_confidence, "min_credibility": self.min_credibility}
         return choose_thresholds(info.legend, info.thresholds, (), **sliders)
 
+    def _answer(self, _: object, request: dict[str, Any], _buffers: object) -> None:
+        """Errors are shown in the widget: Jupyter hides those that are raised while answering the browser."""
+        with self.hold_sync():
+            self._answered, self._trouble = request["receipt"], ""
+            try:
+                for name in REQUESTS & request["values"].keys():
+                    setattr(self, name, request["values"][name])
+            except (InputError, OSError) as error:
+                self._trouble = str(error)
+
     @traitlets.observe("min_confidence", "min_credibility")
     def _count(self, _: object = None) -> None:
         thresholds, view = self._thresholds, self._whole
         mapped = np.isfinite(view.codes)
         kept = mapped & ~thresholds.rejected(view.codes, view.confidence, view.credibility)
         error = self._error(thresholds)
-        with self.hold_sync():
-            self.kept = int(kept.sum()) / max(int(mapped.sum()), 1)
-            self.expected_error = None if np.isnan(error) else error
-            self._judge()
+        self.kept = int(kept.sum()) / max(int(mapped.sum()), 1)
+        self.expected_error = None if np.isnan(error) else error
 
     def _error(self, thresholds: Thresholds) -> float:
         if (outlook := self._whole.info.outlook) and outlook.unlike:
@@ -142,38 +147,22 @@ class Explorer(anywidget.AnyWidget):
         if step < self._whole.step:
             # Overviews start at multiples of their step, which may double as the window grows to meet one.
             top, left = top - top % (2 * step), left - left % (2 * step)
-            with self._telling():
-                view = View.of(self._layers, slice(top, bottom), slice(left, right), SIZE)
-                self._detail = self._tile(view, top, left)
+            view = View.of(self._layers, slice(top, bottom), slice(left, right), SIZE)
+            self._detail = self._tile(view, top, left)
 
     @traitlets.observe("_clicked")
     def _explain(self, _: object) -> None:
-        row, col = self._clicked
-        with self.hold_sync(), self._telling():
-            self._pixel, self._p_values, self._evidence = None, {}, {}
-            self._pixel = View.of(self._layers, slice(row, row + 1), slice(col, col + 1))
-            if not self._model:
-                self._evidence = {"note": self._no_model}
-            elif np.isfinite(self._pixel.codes).all():
-                (row,), (col,) = self._backdrop.pixels_under(self._pixel.grid)
-                explanation = explain(self._backdrop.scene, self._model, int(row), int(col))
-                self._p_values, self._evidence = explanation.p_values, evidence(self._model, explanation)
-            self._judge()
-
-    def _judge(self) -> None:
-        if self._pixel:
-            row, col = self._clicked
-            self._verdict = (
-                f"Row {row}, column {col}. {verdict(self._pixel, self._thresholds, self._p_values)}"
-            )
-
-    @contextmanager
-    def _telling(self) -> Iterator[None]:
-        """Show errors in the widget: Jupyter hides those that are raised while answering the browser."""
-        try:
-            yield
-        except (InputError, OSError) as error:
-            self._verdict = str(error)
+        scene, pixel = self._backdrop.scene, [slice(at, at + 1) for at in self._clicked]
+        view = View.of(self._layers, pixel[0], pixel[1])
+        row, col = (int(at.item()) for at in self._backdrop.pixels_under(view.grid))
+        found: dict[str, Any]
+        if not view.class_numbers.item():
+            found = {"gap": gap(scene, self._model, row, col)}
+        elif self._model:
+            found = evidence(self._model, explain(scene, self._model, row, col))
+        else:
+            found = {"note": self._no_model}
+        self._evidence = found | {"place": self._clicked}
 
     def _tile(self, view: View, top: int, left: int) -> dict[str, Any]:
         def packed(values: np.ndarray) -> bytes:
@@ -181,6 +170,7 @@ class Explorer(anywidget.AnyWidget):
 
         return {
             "place": [left, top, view.grid.width, view.grid.height],
+            "step": view.step,
             "shape": list(view.codes.shape),
             "scene": self._backdrop.under(view.grid, view.step).tobytes(),
             "classes": packed(view.class_numbers),
@@ -189,13 +179,22 @@ class Explorer(anywidget.AnyWidget):
         }
 
 
-def _facts(view: View, backdrop: Backdrop) -> dict[str, Any]:
+def _facts(view: View, backdrop: Backdrop, expected: ExpectedAccuracy | None) -> dict[str, Any]:
     info, sheet = view.info, upright(view.grid) * view.grid.transform
     colours = palette.class_colours(info.legend, info.colours)
     levels = {code: float(info.thresholds.confidence_for(np.array(code))) for code in info.legend}
     unit = abs(sheet.determinant) ** 0.5
+    own, of_labels = info.thresholds, not info.outlook or info.outlook.basis == "labels"
     return {
         "title": backdrop.title,
+        "headline": expected.headline if expected else "",
+        "error": "error {} on the kept labels, not on the map"
+        if of_labels
+        else "expected error {} among those",
+        "own": {
+            "min_confidence": None if isinstance(own.min_confidence, dict) else own.min_confidence,
+            "min_credibility": own.min_credibility,
+        },
         "orientation": [term / unit for term in (sheet.a, sheet.d, sheet.b, sheet.e)],
         "classes": [
             {"code": code, "name": name, "colour": colours[code], "threshold": levels[code]}

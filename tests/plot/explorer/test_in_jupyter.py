@@ -1,10 +1,9 @@
-"""The explorer in real JupyterLab, driven through headless Chromium."""
+"""The explorer in real JupyterLab, driven through headless Chromium. The tests share one notebook."""
 
 import json
 import os
 import re
 import secrets
-import shutil
 import subprocess
 import sys
 import time
@@ -20,25 +19,14 @@ from hyperclass.core.palette import AMBIGUOUS, UNKNOWN, class_colours, to_rgb
 pytestmark = pytest.mark.system
 
 PATIENCE = 120_000  # ms
-# Without these, Chromium tries to reach its maker.
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--no-first-run",
-]
-OPENING = "import hyperclass as hc\nscene = hc.open_scene('scene.tif')\n"
+BUSY = "import os, time\nprint('working')\nwhile os.path.exists('busy'): time.sleep(0.05)"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
-    from playwright.sync_api import expect, sync_playwright
+def expect(locator):
+    from playwright.sync_api import expect
 
     expect.set_options(timeout=PATIENCE)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+    return expect(locator)
 
 
 @contextmanager
@@ -62,19 +50,24 @@ def jupyter_lab(folder):
             server.terminate()
 
 
-@contextmanager
-def notebook(browser, folder, *cells):
-    """A page that has run the first cell. It must raise no error, and ask nothing of another host."""
-    import nbformat
-    from playwright.sync_api import expect
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, doubter, doubts):
+    folder = tmp_path_factory.mktemp("lab")
+    doubter.save(folder / "map.model")
+    hc.write(doubts, folder / "map.tif")
+    return folder
 
-    book = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
+
+@pytest.fixture(scope="module")
+def notebook(browser, folder):
+    """A page with a heading and three cells. It must raise no error, and ask nothing of another host."""
+    import nbformat
+    from nbformat import v4
+
+    book = v4.new_notebook(cells=[v4.new_markdown_cell("# Heading"), *(v4.new_code_cell() for _ in range(3))])
     book.metadata["kernelspec"] = {"name": "python3", "display_name": "Python 3"}
     nbformat.write(book, folder / "explore.ipynb")
-    with (
-        jupyter_lab(folder) as (address, token),
-        browser.new_page(viewport={"width": 1400, "height": 1400}) as page,
-    ):
+    with jupyter_lab(folder) as (address, token), browser.new_page() as page:
         faults = []
         page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: "blob:" in error.stack and faults.append(error))
@@ -84,15 +77,33 @@ def notebook(browser, folder, *cells):
         )
         page.goto(f"{address}lab/tree/explore.ipynb?token={token}")
         expect(page.locator("#jp-main-statusbar")).to_contain_text("Idle")
-        run(page, 0)
-        expect(page.locator(".kept")).to_contain_text("kept")
+        page.keyboard.press("Control+b")  # hides the file browser
         yield page
         assert faults == []
 
 
-def run(page, index):
+@pytest.fixture
+def page(notebook, folder):
+    """The notebook, with a new explorer of `doubts`."""
+    notebook.set_viewport_size({"width": 1400, "height": 1800})
+    explore(notebook, "None, 'map.tif', model='map.model'")
+    (folder / "busy").touch()
+    yield notebook
+    (folder / "busy").unlink(missing_ok=True)
+
+
+def explore(page, arguments):
+    page.evaluate("document.querySelector('.hyperclass-explorer')?.remove()")
+    run(page, 0, f"import hyperclass as hc\nexplorer = hc.explore({arguments})\nexplorer")
+    expect(page.locator(".kept")).to_contain_text("kept")
+    page.wait_for_function("document.querySelector('canvas.map').height != 150")  # its size until it is drawn
+
+
+def run(page, index, code):
     cell = page.locator(".jp-CodeCell").nth(index)
     cell.locator(".cm-content").click()
+    page.keyboard.press("Control+a")
+    page.keyboard.insert_text(code)
     page.keyboard.press("Control+Enter")
     return cell.locator(".jp-OutputArea-output")
 
@@ -122,89 +133,234 @@ def slide(page, name, value):
     page.locator(f"input[type=range][name={name}]").fill(str(value))
 
 
+def box(page, name):
+    return page.locator(f"input[type=number][name={name}]")
+
+
+def enter(page, name, text):
+    box(page, name).click(click_count=3)
+    page.keyboard.press("Backspace")
+    page.keyboard.type(f"{text}\n")
+
+
 def point(page, row, col, side):
     box = page.locator("canvas.map").bounding_box()
     return box["x"] + (col + 0.5) * box["width"] / side, box["y"] + (row + 0.5) * box["height"] / side
 
 
-def test_sliders_clicks_and_zoom(browser, tmp_path, scene_path, mixed_up, doubter, doubts):
-    from playwright.sync_api import expect
-
-    shutil.copy(scene_path, tmp_path)
-    shutil.copy(mixed_up, tmp_path)
-    first = (
-        "result = hc.classify(scene, hc.train(scene, 'mixed_up.gpkg'))\nexplorer = hc.explore(scene, result)"
-    )
-    second = "explorer.write('chosen.tif')\nprint(explorer.thresholds)"
-    with notebook(browser, tmp_path, f"{OPENING}{first}\nexplorer", second) as page:
-        np.testing.assert_array_equal(
-            drawn(page, "map", 64), expected(doubts, doubter, **vars(doubter.thresholds))
-        )
-
-        confidence = round(float(doubts["confidence"].mean()), 3)
-        slide(page, "min_confidence", confidence)
-        page.locator("input[type=number][name=min_credibility]").click(click_count=3)
-        page.keyboard.type("0.6\n")
-        np.testing.assert_array_equal(drawn(page, "map", 64), expected(doubts, doubter, confidence, 0.6))
-        kept = ((doubts["confidence"] >= confidence) & (doubts["credibility"] >= 0.6)).values
-        expect(page.locator(".kept")).to_have_text(f"{kept.mean():.1%} of the map kept")
-        expect(page.locator(".error")).to_have_text(re.compile(r"expected error \d"))
-
-        row, col = divmod(int(doubts["credibility"].values.argmin()), 64)
-        page.mouse.click(*point(page, row, col, 64))
-        expect(page.locator(".verdict")).to_contain_text(f"Row {row}, column {col}. Rejected as unknown")
-        p_values = sorted(hc.explain(scene_path, doubter, row, col).p_values.values(), reverse=True)
-        shown = page.locator(".evidence td:nth-child(2)").all_inner_texts()
-        np.testing.assert_allclose(np.array(shown, float), p_values, atol=1e-4)
-        page.wait_for_function("document.querySelector('.evidence img').naturalWidth > 0")
-
-        expect(run(page, 1)).to_contain_text(f"'min_confidence': {confidence}, 'min_credibility': 0.6")
-        np.testing.assert_array_equal(hc.open_map(tmp_path / "chosen.tif")["rejected"], ~kept)
-
-        slide(page, "swipe", 0.5)
-        scene, swiped = drawn(page, "scene", 64), drawn(page, "map", 64)
-        assert (swiped == scene)[:, :32].all() and (swiped != scene)[:, 32:].any(axis=2).mean() > 0.95
-
-        slide(page, "opacity", 0)
-        page.mouse.move(*point(page, 20, 20, 64))
+def zoom(page, steps):
+    page.keyboard.down("Control")
+    for _ in range(steps):
         page.mouse.wheel(0, -200)
-        page.mouse.down()
-        page.mouse.move(*point(page, 30, 40, 64), steps=3)
-        page.mouse.up()
-        moved = drawn(page, "scene", 64)
-        assert (moved != scene).mean() > 0.5
-        np.testing.assert_array_equal(drawn(page, "map", 64), moved)
+    page.keyboard.up("Control")
 
 
-def test_zooming_into_a_large_south_up_map_fetches_its_own_pixels(browser, tmp_path, model):
-    from playwright.sync_api import expect
+def kept_by(result, min_confidence, min_credibility):
+    return ((result["confidence"] >= min_confidence) & (result["credibility"] >= min_credibility)).values
 
-    south_up = cases.TRANSFORM * cases.TRANSFORM.scale(1, -1)
-    rows, cols = np.indices((2560, 2560), sparse=True)
-    stripes = np.array(list(cases.SPECTRA.values()), "float32").T[:, np.where(rows < 1280, cols % 2, 2)]
-    path = cases.write_raster(
-        tmp_path / "scene.tif", stripes, cases.NAMES, cases.WAVELENGTHS, transform=south_up
+
+def test_sliders_clicks_and_zoom(page, folder, scene_path, doubter, doubts):
+    np.testing.assert_array_equal(
+        drawn(page, "map", 64), expected(doubts, doubter, **vars(doubter.thresholds))
     )
-    hc.write(hc.classify(path, model, min_confidence=0, min_credibility=0), tmp_path / "map.tif")
+    expect(page.locator("figcaption")).to_have_text(["True colour", "Classes and rejected pixels"])
+
+    confidence = round(float(doubts["confidence"].mean()), 3)
+    slide(page, "min_confidence", confidence)
+    enter(page, "min_credibility", 0.6)
+    np.testing.assert_array_equal(drawn(page, "map", 64), expected(doubts, doubter, confidence, 0.6))
+    kept = kept_by(doubts, confidence, 0.6)
+    expect(page.locator(".kept")).to_have_text(f"{kept.mean():.1%} of the map kept")
+    expect(page.locator(".error")).to_have_text(re.compile(r"expected error \d"))
+
+    row, col = divmod(int(doubts["credibility"].values.argmin()), 64)
+    page.mouse.click(*point(page, row, col, 64))
+    expect(page.locator(".verdict")).to_contain_text(f"Row {row}, column {col}. Rejected as unknown")
+    page.wait_for_function("document.querySelector('.evidence img')?.naturalWidth > 0")
+    p_values = sorted(hc.explain(scene_path, doubter, row, col).p_values.values(), reverse=True)
+    shown = page.locator(".evidence td:nth-child(2)").all_inner_texts()
+    np.testing.assert_allclose(np.array(shown, float), p_values, atol=1e-4)
+
+    slide(page, "swipe", 0.5)
+    scene, swiped = drawn(page, "scene", 64), drawn(page, "map", 64)
+    assert (swiped == scene)[:, :32].all() and (swiped != scene)[:, 32:].any(axis=2).mean() > 0.95
+
+    slide(page, "opacity", 0)
+    page.mouse.move(*point(page, 20, 20, 64))
+    zoom(page, 1)
+    page.mouse.down()
+    page.mouse.move(*point(page, 30, 40, 64), steps=3)
+    page.mouse.up()
+    moved = drawn(page, "scene", 64)
+    assert (moved != scene).mean() > 0.5
+    np.testing.assert_array_equal(drawn(page, "map", 64), moved)
+
+
+def test_only_a_class_that_fits_is_said_to(page, scene_path, doubter, doubts):
+    enter(page, "min_confidence", 1)
+    enter(page, "min_credibility", 0)
+    for confidence, words in (
+        (0.96, "{} fits best, and {} is unlikely"),
+        (0.7, "{} fits best, but {} fits too"),
+    ):
+        row, col = divmod(int(abs(doubts["confidence"].values - confidence).argmin()), 64)
+        p_values = hc.explain(scene_path, doubter, row, col).p_values
+        page.mouse.click(*point(page, row, col, 64))
+        ranked = sorted(p_values, key=p_values.get, reverse=True)
+        expect(page.locator(".verdict")).to_contain_text(f"ambiguous: {words.format(*ranked)}")
+    enter(page, "min_confidence", 0)
+    expect(page.locator(".verdict")).to_contain_text(f"Kept as {ranked[0]}")
+
+
+def test_what_is_shown_while_a_cell_runs_is_what_is_written(page, folder, doubts):
+    expect(run(page, 1, BUSY)).to_contain_text("working")
+    for confidence in (0.728, 0.8, 0.945):
+        slide(page, "min_confidence", confidence)
+    enter(page, "min_credibility", 0.3)
+    printed = run(page, 2, "explorer.write('chosen.tif')\nprint(explorer.thresholds)")
+    (folder / "busy").unlink()
+    expect(printed).to_contain_text("min_confidence")
+    assert printed.inner_text().strip() == "{'min_confidence': 0.945, 'min_credibility': 0.3}"
+    np.testing.assert_array_equal(
+        hc.open_map(folder / "chosen.tif")["rejected"], ~kept_by(doubts, 0.945, 0.3)
+    )
+    expect(box(page, "min_confidence")).to_have_value("0.945")
+    expect(page.locator(".written")).to_have_text("chosen.tif was written with these thresholds.")
+    slide(page, "min_confidence", 0.9)
+    expect(page.locator(".written")).to_contain_text("other thresholds: min_confidence=0.945")
+    run(page, 2, "explorer.min_confidence = 0.85")
+    expect(box(page, "min_confidence")).to_have_value("0.85")
+
+
+def assert_current_without_python(page, doubts, notice):
+    enter(page, "min_credibility", 0)
+    slide(page, "min_confidence", 0.9)
+    assert page.locator(".kept").inner_text() == f"{kept_by(doubts, 0.9, 0).mean():.1%} of the map kept"
+    row, col = divmod(int(doubts["confidence"].values.argmin()), 64)
+    page.mouse.click(*point(page, row, col, 64))
+    assert f"Row {row}, column {col}. Rejected as ambiguous" in page.locator(".verdict").inner_text()
+    expect(page.locator(".notice")).to_contain_text(notice)
+    assert "%" not in page.locator(".error").inner_text() and not page.locator(".evidence img").count()
+
+
+def test_a_busy_kernel_leaves_nothing_stale(page, folder, doubts):
+    page.mouse.click(*point(page, 3, 3, 64))
+    expect(page.locator(".evidence img")).to_be_visible()
+    expect(run(page, 1, BUSY)).to_contain_text("working")
+    assert_current_without_python(page, doubts, "busy")
+    (folder / "busy").unlink()
+    expect(page.locator(".evidence img")).to_be_visible()
+    expect(page.locator(".error")).to_contain_text("%")
+    expect(page.locator(".notice")).to_be_hidden()
+
+
+def test_the_controls_keep_their_keys(page):
+    slide(page, "min_confidence", 0.9)
+    page.locator("input[type=range][name=min_confidence]").press("ArrowLeft")
+    assert box(page, "min_confidence").input_value() == "0.899"
+    page.locator("select[name=layer]").press("r")
+    assert page.locator("select[name=layer]").input_value() == "none"
+    page.locator("input[name=rejections]").press(" ")
+    assert not page.locator("input[name=rejections]").is_checked()
+    for control in page.locator(".hyperclass-explorer :is(input, select, button)").all():
+        for key in "mdd":  # to Markdown, and delete
+            control.press(key)
+    assert page.locator(".jp-CodeCell:visible").count() == 3
+
+
+def test_the_number_boxes_and_the_way_back(page, doubter):
+    enter(page, "min_confidence", 0.9)
+    box(page, "min_confidence").press("ArrowUp")
+    assert box(page, "min_confidence").input_value() == "0.901"
+    for text in ("90", "", "-1"):
+        enter(page, "min_confidence", text)
+        assert box(page, "min_confidence").input_value() == "0.901"
+        expect(page.locator(".refusal")).to_contain_text("from 0 to 1")
+    enter(page, "min_credibility", 0.5)
+    page.locator("button[name=reset]").press("Enter")
+    expect(page.locator(".refusal")).to_be_hidden()
+    expect(run(page, 1, "print(explorer.thresholds)")).to_have_text(str(vars(doubter.thresholds)))
+
+    explore(page, "None, hc.rethreshold('map.tif', min_confidence={2: 0.999})")
+    own = page.locator(".kept").inner_text()
+    slide(page, "min_confidence", 0.7)
+    assert page.locator(".kept").inner_text() != own
+    page.locator("button[name=reset]").click()
+    assert (page.locator(".kept").inner_text(), box(page, "min_confidence").input_value()) == (own, "")
+    expect(run(page, 1, "print(explorer.min_confidence, round(explorer.kept, 3))")).to_have_text(
+        f"None {float(own.partition('%')[0]) / 100:.3g}"
+    )
+
+
+def test_it_fits_a_narrow_window_and_lets_the_page_scroll(page):
+    page.mouse.click(*point(page, 3, 3, 64))
+    expect(page.locator(".evidence img")).to_be_visible()
+    page.set_viewport_size({"width": 390, "height": 700})
+    whole = page.locator(".hyperclass-explorer")
+    page.wait_for_function("document.querySelector('canvas.map').width < 390")
+    assert whole.evaluate("el => el.scrollWidth <= el.clientWidth && el.getBoundingClientRect().right <= 390")
+    page.locator("canvas.scene").hover()
+    top = whole.bounding_box()["y"]
+    page.mouse.wheel(0, 100)
+    page.wait_for_function(
+        f"document.querySelector('.hyperclass-explorer').getBoundingClientRect().y < {top}"
+    )
+
+
+@pytest.fixture(scope="module")
+def large(folder, model):
+    """A south-up scene of random classes, in which only the odd columns have class 2. Returns the classes."""
+    codes = np.random.default_rng(0).choice([1, 3], (2500, 2500))
+    codes[:1250, 1::2], codes[2000:] = 2, 3
+    values = np.array(list(cases.SPECTRA.values()), "float32").T[:, codes - 1]
+    south_up = cases.TRANSFORM * cases.TRANSFORM.scale(1, -1)
+    path = cases.write_raster(folder / "wide.tif", values, cases.NAMES, cases.WAVELENGTHS, transform=south_up)
+    hc.write(hc.classify(path, model, min_confidence=0, min_credibility=0), folder / "large.tif")
+    return codes
+
+
+def test_a_large_map_explains_the_pixel_that_it_paints(page, large, model):
     colours = {to_rgb(colour): code for code, colour in class_colours(model.legend).items()}
 
     def classes(picture):
         return {colours[tuple(colour)] for colour in picture.reshape(-1, 3).tolist()}
 
-    with notebook(browser, tmp_path, f"{OPENING}hc.explore(scene, 'map.tif')") as page:
-        whole = drawn(page, "map", 16)
-        assert (classes(whole[:8]), classes(whole[8:])) == ({3}, {1})  # thinning skips the odd columns
-        page.mouse.move(*point(page, 12, 8, 16))
-        for _ in range(5):
-            page.mouse.wheel(0, -200)
-        page.wait_for_function(
-            """colour => {
-                const canvas = document.querySelector("canvas.map");
-                const line = canvas.getContext("2d").getImageData(0, 9, canvas.width, 1);
-                return line.data.join().includes(colour);
-            }""",
-            arg=",".join(map(str, to_rgb(class_colours(model.legend)[2]))),
-        )
-        assert classes(drawn(page, "map", 37)) == {1, 2}
-        page.mouse.click(*point(page, 8, 8, 16))
-        expect(page.locator(".verdict")).to_contain_text("Kept as")
+    def check_clicks():
+        script = """(canvas, [x, y]) => {
+            const {left, top, width, height} = canvas.getBoundingClientRect();
+            const at = [(x - left) * canvas.width / width, (y - top) * canvas.height / height];
+            return [...canvas.getContext("2d").getImageData(...at.map(Math.floor), 1, 1).data.slice(0, 3)];
+        }"""
+        for step in range(12):
+            place = [round(at) for at in point(page, 3 + step, 2 + step, 16)]
+            painted = colours[tuple(page.locator("canvas.map").evaluate(script, place))]
+            page.mouse.click(*place)
+            said = page.locator(".verdict").inner_text()
+            row, col, code = map(int, re.match(r"Row (\d+), column (\d+). Kept as (\d)", said).groups())
+            assert painted == code == large[row, col]
+
+    explore(page, "None, 'large.tif'")
+    whole = drawn(page, "map", 16)
+    assert (classes(whole[:3]), classes(whole[8:])) == ({3}, {1, 3})  # thinning skips the odd columns
+    check_clicks()
+    page.mouse.move(*point(page, 12, 8, 16))
+    zoom(page, 4)
+    page.wait_for_function(
+        """colour => {
+            const canvas = document.querySelector("canvas.map");
+            const line = canvas.getContext("2d").getImageData(0, 9, canvas.width, 1);
+            return line.data.join().includes(colour);
+        }""",
+        arg=",".join(map(str, to_rgb(class_colours(model.legend)[2]))),
+    )
+    check_clicks()
+
+
+def test_a_restarted_kernel_is_announced(page, doubts):
+    expect(run(page, 1, BUSY)).to_contain_text("working")
+    slide(page, "min_confidence", 0.8)
+    page.locator("[data-command='notebook:restart-kernel']").click()
+    page.locator(".jp-Dialog .jp-mod-accept").click()
+    expect(page.locator(".notice")).to_contain_text("restarted")
+    assert_current_without_python(page, doubts, "Run its cell again")
+    expect(page.locator("#jp-main-statusbar")).to_contain_text("Idle")

@@ -12,10 +12,13 @@ import hyperclass as hc
 from hyperclass.geo.grid import Grid
 
 
+def ask(explorer, **values):
+    explorer._handle_custom_msg({"values": values, "receipt": [0, 1]}, [])
+    return explorer.get_state()
+
+
 def click(explorer, row, col):
-    explorer.set_state({"_clicked": [int(row), int(col)]})
-    state = explorer.get_state()
-    return state["_verdict"], state["_evidence"]
+    return ask(explorer, _clicked=[row, col])["_evidence"]
 
 
 def test_sliders_and_clicks_classify_nothing(scene_path, doubter, doubts):
@@ -50,26 +53,22 @@ def test_expected_error_is_that_of_the_scene_s_sample_with_or_without_the_model(
         assert explorer.expected_error == pytest.approx(error, abs=tolerance)
 
 
-def test_the_verdict_follows_the_sliders(scene_path, doubter, doubts):
+def test_a_click_on_part_of_a_map_explains_the_scene_s_pixel_there(scene_path, doubter, doubts):
     explorer = hc.explore(scene_path, doubts.isel(y=slice(10, None), x=slice(20, None)))
-    explorer.min_confidence = explorer.min_credibility = 0
-    verdict, evidence = click(explorer, 3, 4)
-    p_values = hc.explain(scene_path, doubter, 13, 24).p_values
-    best, second, _ = sorted(p_values, key=p_values.get, reverse=True)
-    assert verdict.startswith(f"Row 3, column 4. Kept as {best}:")
-    assert dict(evidence["p_values"]) == p_values and evidence["chart"].startswith(b"\x89PNG")
-    explorer.min_confidence = 1
-    assert f"ambiguous: {best} fits best, but {second} fits too" in explorer.get_state()["_verdict"]
-    explorer.min_credibility = 1
-    assert "Rejected as unknown" in explorer.get_state()["_verdict"]
+    evidence = click(explorer, 3, 4)
+    assert dict(evidence["p_values"]) == hc.explain(scene_path, doubter, 13, 24).p_values
+    assert evidence["chart"].startswith(b"\x89PNG")
 
 
-def test_without_its_model_a_click_says_what_is_missing(scene_path, result):
-    holed = cases.forgetting(result.where(result["x"] > result["x"][0]))
-    explorer = hc.explore(scene_path, holed)
-    assert "no data" in click(explorer, 0, 0)[0]
-    verdict, evidence = click(explorer, 4, 4)
-    assert "credibility" in verdict and "Give the model" in evidence["note"]
+def test_a_click_says_what_is_missing(scene_path, model):
+    scene = hc.open_scene(scene_path).compute()
+    scene[:, 0, 0] = scene[4, 0, 1] = np.nan
+    result = hc.classify(scene, model)
+    explorer = hc.explore(scene, cases.forgetting(result.where(result["y"] > result["y"][-1])))
+    assert "no data" in click(explorer, 0, 0)["gap"]
+    assert "lacks swir1 (1610 nm) here" in click(explorer, 0, 1)["gap"]
+    assert "the map leaves it out" in click(explorer, 63, 0)["gap"]
+    assert "Give the model" in click(explorer, 4, 4)["note"]
 
 
 def test_another_model_is_refused(scene_path, result, doubter):
@@ -84,8 +83,7 @@ def test_detail_is_the_maps_own_pixels(result):
     scene = xr.DataArray(np.stack([codes] * 3), grid.coords(), ("band", "y", "x"))
     explorer = hc.explore(scene, xr.Dataset(layers, grid.coords(), result.attrs))
     for window, step in (([3, 30, 4001, 4900], 1), ([0, 40, 1001, 4000], 4)):
-        explorer.set_state({"_window": window})
-        tile = explorer.get_state()["_detail"]
+        tile = ask(explorer, _window=window)["_detail"]
         left, top, width, height = tile["place"]
         assert top <= window[0] and left <= window[2] and [top + height, left + width] == window[1::2]
         expected = codes[top : top + height : step, left : left + width : step].ravel()
@@ -101,7 +99,21 @@ def test_a_large_map_can_be_written_over_while_it_is_explored(scene_path, result
     explorer = hc.explore(None, tmp_path / "map.tif")
     explorer.min_credibility = 1
     explorer.write(tmp_path / "map.tif")
-    assert "Rejected as unknown" in click(explorer, 4, 4)[0]
+    state = ask(explorer, _clicked=[4, 4])
+    assert (state["_evidence"]["place"], state["_trouble"]) == ([4, 4], "")
+    (tmp_path / "map.tif").unlink()
+    assert "There is no map" in ask(explorer, _clicked=[5, 5])["_trouble"]
+
+
+def test_a_cloud_optimised_map_is_thinned_to_its_own_pixels(result, tmp_path, monkeypatch):
+    monkeypatch.setattr("hyperclass.plot.explorer.widget.HELD_PIXELS", 0)
+    grid = Grid(41, 2051, cases.TRANSFORM)
+    codes = np.random.default_rng(0).integers(1, 4, grid.shape).astype("float32")
+    layers = dict.fromkeys(result, (("y", "x"), codes))
+    scene = xr.DataArray(np.stack([codes] * 3), grid.coords(), ("band", "y", "x"))
+    hc.write(xr.Dataset(layers, grid.coords(), result.attrs), tmp_path / "map.tif", scene=scene, cog=True)
+    sent = hc.explore(scene, tmp_path / "map.tif").get_state()["_overview"]["classes"]
+    np.testing.assert_array_equal(np.frombuffer(sent, "<u2"), codes[::4, ::4].ravel())
 
 
 def test_without_the_extra_the_install_line_is_given(scene_path, result, monkeypatch):
