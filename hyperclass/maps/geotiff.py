@@ -7,28 +7,37 @@ workers compress.
 
 import io
 import itertools
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
-import rasterio
-import rasterio.shutil
 import tifffile
-from isal import isal_zlib
-from rasterio._err import CPLE_BaseError
 
 from ..core.files import replacing
 from ..core.limits import TILE
 from ..core.palette import to_rgb
-from ..geo.datasets import environment
+from ..geo.grid import Grid
+from .deflating import deflate, deflate_repeats
 from .geotiff_header import NODATA_TAG, Header, geotiff_tags
 from .markup import element, save
 from .side_files import crs_file_of
 
 FIRST_OVERVIEW = 4  # one at half size would add a quarter to time and file, and is not missed on screen
 BIGTIFF_BYTES = 2**31  # uncompressed, since how well a map compresses is known only at the end
+LARGE = 2**20  # pixels. A smaller map is compressed before a kernel could be loaded
+
+# By these words before the directories, GDAL knows a cloud-optimised file.
+_COG_RULES = (
+    b"LAYOUT=IFDS_BEFORE_DATA\nBLOCK_ORDER=ROW_MAJOR\nBLOCK_LEADER=SIZE_AS_UINT4\n"
+    b"BLOCK_TRAILER=LAST_4_BYTES_REPEATED\nKNOWN_INCOMPATIBLE_EDITION=NO\n "
+)
+_COG_MARK = b"GDAL_STRUCTURAL_METADATA_SIZE=%06d bytes\n%b" % (len(_COG_RULES), _COG_RULES)
+
+Planes = Sequence[np.ndarray] | np.ndarray
+Compress = Callable[[np.ndarray], bytes]
 
 
 class Tile(NamedTuple):
@@ -38,7 +47,11 @@ class Tile(NamedTuple):
     reduced: np.ndarray  # its part of the next overview
 
 
-def encode(bands: Sequence[np.ndarray] | np.ndarray, row: int, col: int, side: int = TILE) -> list[Tile]:
+def compressor(grid: Grid) -> Compress:
+    return deflate_repeats if grid.height * grid.width >= LARGE else deflate
+
+
+def encode(bands: Planes, row: int, col: int, side: int = TILE, compress: Compress = deflate) -> list[Tile]:
     """Compress a block whose corner, at this pixel, is also a tile's."""
     height, width = bands[0].shape
     return [
@@ -48,18 +61,19 @@ def encode(bands: Sequence[np.ndarray] | np.ndarray, row: int, col: int, side: i
             (col + left) // side,
             side,
             FIRST_OVERVIEW,
+            compress,
         )
         for top, left in itertools.product(range(0, height, side), range(0, width, side))
     ]
 
 
-def _tile(bands: Sequence[np.ndarray] | np.ndarray, row: int, col: int, side: int, reduction: int) -> Tile:
+def _tile(bands: Planes, row: int, col: int, side: int, reduction: int, compress: Compress) -> Tile:
     height, width = bands[0].shape
     buffer = np.zeros((side, side), bands[0].dtype)
     packed = []
     for band in bands:
         buffer[:height, :width] = band
-        packed.append(isal_zlib.compress(buffer.data, 1))
+        packed.append(compress(buffer))
     # Nearest neighbour, since the mean of two class codes is a third class.
     return Tile(row, col, packed, np.array([band[::reduction, ::reduction] for band in bands]))
 
@@ -68,7 +82,7 @@ class _Level:
     """The image at one resolution: where its tiles lie in the file, and those still being pieced together."""
 
     def __init__(self, header: Header, factor: int) -> None:
-        self.factor, self._side = factor, header.tile
+        self.factor, self._side, self._compress = factor, header.tile, compressor(header.grid)
         self.shape = tuple(-(-side // factor) for side in header.grid.shape)
         self.offsets = np.zeros(
             (len(header.names), *(-(-side // header.tile) for side in self.shape)), "int64"
@@ -90,16 +104,17 @@ class _Level:
         if missing := missing - finer.reduced.size:
             self._unfinished[row, col] = values, missing
             return None
-        return _tile(values, row, col, side, 2)
+        return _tile(values, row, col, side, 2, self._compress)
 
 
 class Writer:
-    def __init__(self, file: BinaryIO, header: Header, tags: list[tuple]) -> None:
+    def __init__(self, file: BinaryIO, header: Header, tags: list[tuple], cog: bool) -> None:
         self._file = file
         self._levels = [_Level(header, 1)]
         while header.overviews and max(self._levels[-1].shape) > 2 * TILE:
             self._levels.append(_Level(header, max(FIRST_OVERVIEW, 2 * self._levels[-1].factor)))
-        file.write(_directories(header, tags, self._levels))
+        self._directories = _directories(header, tags, self._levels, _COG_MARK * cog)
+        file.write(self._directories)
 
     def add(self, tiles: Sequence[Tile], depth: int = 0) -> None:
         level = self._levels[depth]
@@ -112,8 +127,23 @@ class Writer:
                     self.add([finished], depth + 1)
 
     def finish(self) -> None:
-        self._file.seek(0)
-        with tifffile.TiffFile(self._file) as tiff:
+        self._list_tiles(self._file)
+
+    def copy_in_order(self, target: BinaryIO) -> None:
+        """Cloud-optimised: the coarsest level first. Sizes are known only now, so tiles must move."""
+        target.write(self._directories)
+        self._list_tiles(target)  # which may make the directories longer
+        target.seek(0, io.SEEK_END)
+        for level in reversed(self._levels):
+            for place, size in np.ndenumerate(level.sizes):
+                self._file.seek(level.offsets[place])
+                packed, level.offsets[place] = self._file.read(size), target.tell() + 4
+                target.writelines([len(packed).to_bytes(4, "little"), packed, packed[-4:]])
+        self._list_tiles(target)
+
+    def _list_tiles(self, file: BinaryIO) -> None:
+        file.seek(0)
+        with tifffile.TiffFile(file) as tiff:
             for index, level in enumerate(self._levels):
                 tags = tiff.pages[index].aspage().tags
                 tags["TileOffsets"].overwrite(level.offsets.ravel().tolist())
@@ -125,16 +155,18 @@ def creating(path: Path, header: Header, *, cog: bool = False) -> Iterator[Write
     tags, holds_crs = geotiff_tags(header)
     with replacing(path, sealed=True) as partial:
         with partial.open("w+b") as file:
-            writer = Writer(file, header, tags)
-            yield writer
-            writer.finish()
-        if cog:
-            _optimise_for_cloud(partial)
+            if cog:
+                with tempfile.TemporaryFile(dir=partial.parent) as unordered:
+                    yield (writer := Writer(unordered, header, tags, cog))
+                    writer.copy_in_order(file)
+            else:
+                yield (writer := Writer(file, header, tags, cog))
+                writer.finish()
         if header.grid.crs and not holds_crs:
             save(crs_file_of(path), element("PAMDataset", element("SRS", text=header.grid.crs.to_wkt())))
 
 
-def _directories(header: Header, tags: list[tuple], levels: list[_Level]) -> bytes:
+def _directories(header: Header, tags: list[tuple], levels: list[_Level], preface: bytes) -> bytes:
     """A whole TIFF whose tiles are all still absent."""
     count, dtype = len(header.names), np.dtype(header.dtype)
     layout: dict[str, Any] = {
@@ -148,6 +180,7 @@ def _directories(header: Header, tags: list[tuple], levels: list[_Level]) -> byt
     big = count * dtype.itemsize * header.grid.height * header.grid.width > BIGTIFF_BYTES
     buffer = io.BytesIO()
     with tifffile.TiffWriter(buffer, bigtiff=big, byteorder="<") as tiff:
+        tiff.filehandle.write(preface)
         for level in levels:
             tiff.write(
                 itertools.repeat(b"", level.offsets.size),
@@ -162,26 +195,3 @@ def _directories(header: Header, tags: list[tuple], levels: list[_Level]) -> byt
                 **layout,
             )
     return buffer.getvalue()
-
-
-def _optimise_for_cloud(path: Path) -> None:
-    """The order of a COG's blocks is prescribed, so it takes a second pass."""
-    copy = path.with_name(f"{path.name}.cog")
-    try:
-        with environment(str(path)):
-            rasterio.shutil.copy(
-                path,
-                copy,
-                driver="COG",
-                compress="deflate",
-                level=1,
-                bigtiff="if_safer",
-                num_threads="all_cpus",
-                overviews="ignore_existing",
-                overview_resampling="nearest",
-            )
-        copy.replace(path)
-    except CPLE_BaseError as error:
-        raise OSError(f"Cannot write the cloud-optimised GeoTIFF in {path.parent}: {error}") from error
-    finally:
-        copy.unlink(missing_ok=True)

@@ -17,7 +17,7 @@ from ..core.provenance import ATTRIBUTE
 from ..core.results import LAYERS, MapInfo
 from ..geo.grid import Grid
 from .block_stream import stream
-from .geotiff import Tile, creating, encode
+from .geotiff import Compress, Tile, compressor, creating, encode
 from .geotiff_header import Header
 from .side_files import BY_CLASS, PART_TAG
 
@@ -66,7 +66,10 @@ def write_rasters(result: xr.Dataset, info: MapInfo, headers: Mapping[Path, Head
             counts.update(outcome[1])
 
         arrays = [result[name].transpose(..., "y", "x").data for name in names]
-        work = partial(_encode_block, parts, list(info.legend), info.thresholds.min_credibility, side)
+        compress = compressor(Grid.of(result))
+        work = partial(
+            _encode_block, parts, list(info.legend), info.thresholds.min_credibility, side, compress
+        )
         stream(arrays, work, receive, align=side, step="Mapping")
     if counts["unlisted"]:
         warn(
@@ -81,6 +84,7 @@ def _encode_block(
     codes: list[int],
     min_credibility: float,
     side: int,
+    compress: Compress,
     row: int,
     col: int,
     *blocks: np.ndarray,
@@ -101,7 +105,7 @@ def _encode_block(
             return [np.where(shown, classes, np.float32(nodata)).astype(dtype)]
         return layers[:4] if part == "map" else next(by_class).reshape(-1, *classes.shape)
 
-    return [encode(bands(*part), row, col, side) for part in parts], counts
+    return [encode(bands(*part), row, col, side, compress) for part in parts], counts
 
 
 def _count(mask: np.ndarray) -> int:

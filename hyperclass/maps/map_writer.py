@@ -66,7 +66,7 @@ def write(
     classes
         Also write `map.classes.tif`, as `write_classes` does.
     cog
-        Make the rasters cloud-optimised, which takes a second pass.
+        Make the rasters cloud-optimised.
     composite
         Copy true colour beside the map even if QGIS can read the scene, so the folder stands alone.
     overwrite

@@ -216,7 +216,7 @@ def test_p_values_go_beside_the_map_and_leave_with_it(made_up, tmp_path):
 def test_cloud_optimised(made_up, tmp_path):
     result = made_up((600, 1100))
     hc.write(result, tmp_path / "map.tif", cog=True, classes=True)
-    xr.testing.assert_identical(hc.open_map(tmp_path / "map.tif")["class"], result["class"])
+    xr.testing.assert_equal(hc.open_map(tmp_path / "map.tif"), result)
     for name in ("map.tif", "map.classes.tif"):
         with rasterio.open(tmp_path / name) as file:
             assert file.tags(ns="IMAGE_STRUCTURE")["LAYOUT"] == "COG"
