@@ -1,18 +1,25 @@
-"""File to finished file, beside sklearn-raster at its best and beside merely reading the file."""
+"""File to finished file, beside sklearn-raster at its best: python benchmarks/speed.py [WORD ...]
 
+Words pick rows by name, such as "deflate" or "HTTP". "kernels" and "estimators" are rows too.
+"""
+
+import argparse
+import os
 import tempfile
 import threading
 import warnings
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import dask
+import deliveries
 import large
 import numpy as np
 import pandas as pd
 import rasterio
 import rioxarray
+import xarray as xr
 from dask.system import CPU_COUNT
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -23,6 +30,10 @@ from threadpoolctl import threadpool_limits
 import hyperclass as hc
 from hyperclass.classifier.recogniser import Recogniser
 from hyperclass.classifier.transforms import Transforms
+
+HTTP = " over HTTP"
+UNCOMPRESSED = "200 bands", "6 bands"
+ROWS = [*deliveries.BUILDERS, f"Landsat{HTTP}", f"Sentinel-2{HTTP}"]
 
 
 class ClassAndProbability(RegressorMixin, BaseEstimator):
@@ -41,48 +52,59 @@ class ClassAndProbability(RegressorMixin, BaseEstimator):
         return np.column_stack([self.classifier_.classes_[probabilities.argmax(1)], probabilities.max(1)])
 
 
-def peer(classifier, X, y, path, out, runs):
-    estimator = FeatureArrayEstimator(ClassAndProbability(classifier)).fit(X, np.column_stack([y, y]))
-
-    def job(side):
-        scene = rioxarray.open_rasterio(path, chunks={"band": -1, "y": side, "x": side}, lock=False)
-        mapped = estimator.predict(scene, nodata_output=np.nan, inner_thread_limit=None).astype("float32")
-        mapped.rio.to_raster(out, lock=threading.Lock(), compress="deflate", zlevel=1, **large.TILED)
-
-    with threadpool_limits(1):
-        return min(large.best_time(partial(job, side), runs) for side in (256, 512, 1024))
-
-
-def read(path):
-    def part(windows):
-        with rasterio.open(path) as file:
-            for window in windows:
-                file.read(window=window)
-
-    with rasterio.open(path) as file:
-        windows = [window for _, window in file.block_windows(1)]
-    with rasterio.Env(GTIFF_DIRECT_IO=True), ThreadPoolExecutor(CPU_COUNT) as pool:
-        list(pool.map(part, [windows[k::CPU_COUNT] for k in range(CPU_COUNT)]))
+def peer_scene(paths, side):
+    """The bands on the finest grid. The peer is spared the cloud mask."""
+    bands = []
+    for path in paths:
+        if "QA_PIXEL" not in path and "SCL" not in path:
+            band = rioxarray.open_rasterio(path, chunks={"band": -1, "y": side, "x": side}, lock=False)
+            if bands and band.shape != bands[0].shape:
+                fine = band.data.map_blocks(doubled, chunks=(1, 2 * side, 2 * side), meta=band.data._meta)
+                band = bands[0].copy(data=fine.rechunk(bands[0].chunks))
+            bands.append(band)
+    return xr.concat(bands, "band").chunk(band=-1) if len(bands) > 1 else bands[0]
 
 
-def compare(folder, bands, side):
-    path, out = folder / f"scene-{bands}.tif", folder / "map.tif"
-    values, labels = large.write_scene(path, bands, side)
-    X, y = values[:, labels > 0].T.astype("float32"), labels[labels > 0]
+def doubled(block):
+    return block.repeat(2, 2).repeat(2, 1)
+
+
+def peer(classifier, files, sources, labels, out, runs):
+    """The best of three chunk sizes. Over HTTP, of the larger ones, and with threads to spare for waiting."""
+    X = peer_scene([*map(str, files)], 512)[:, : len(labels), : labels.shape[1]].values[:, labels > 0].T
+    y = np.column_stack([labels[labels > 0]] * 2)
+    estimator = FeatureArrayEstimator(ClassAndProbability(classifier)).fit(X.astype("float32"), y)
+
+    def job(side, threads):
+        with dask.config.set(num_workers=threads):
+            scene = peer_scene(sources(), side)
+            mapped = estimator.predict(scene, nodata_output=np.nan, inner_thread_limit=None).astype("float32")
+            mapped.rio.to_raster(out, lock=threading.Lock(), compress="deflate", zlevel=1, **large.TILED)
+
+    remote = sources()[0].startswith("http")
+    ways = [(1024, 16), (2048, 16)] if remote else [(side, CPU_COUNT) for side in (256, 512, 1024)]
+    with threadpool_limits(1), rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"):
+        return min(large.best_time(partial(job, *way), runs) for way in ways)
+
+
+def compare(root, urls, row, forest):
+    files, out = deliveries.files(root, row.removesuffix(HTTP)), root / "map.tif"
+
+    def sources():
+        return urls(files) if row.endswith(HTTP) else [*map(str, files)]
+
+    labels = large.source(200 if len(hc.open_scene(files)) == 200 else 6)[1]
 
     def ours(**options):
-        model = large.train_on_corner(path, labels, **options)
-        return large.best_time(lambda: hc.write(hc.classify(path, model), out), 7)
+        model = large.train_on_corner(files, labels, **options)
+        return large.best_time(lambda: hc.write(hc.classify(sources(), model), out), 7)
 
-    times = {
-        "read only": large.best_time(lambda: read(path)),
-        "hyperclass": ours(),
-        "hyperclass, context=15": ours(context=15),
-        "sklearn-raster, LDA": peer(LinearDiscriminantAnalysis(), X, y, path, folder / "peer.tif", 3),
-        "sklearn-raster, forest": peer(
-            RandomForestClassifier(100, random_state=0), X, y, path, folder / "peer.tif", 1
-        ),
-    }
+    theirs = partial(peer, files=files, sources=sources, labels=labels, out=root / "peer.tif")
+    times = {"hyperclass": ours(), "sklearn-raster, LDA": theirs(LinearDiscriminantAnalysis(), runs=3)}
+    if row in UNCOMPRESSED:
+        times["hyperclass, context=15"] = ours(context=15)
+    if row in UNCOMPRESSED and forest:
+        times["sklearn-raster, forest"] = theirs(RandomForestClassifier(100, random_state=0), runs=1)
     return pd.DataFrame({"seconds": times, "times ours": pd.Series(times) / times["hyperclass"]})
 
 
@@ -115,15 +137,28 @@ def estimators():
         )
 
 
-if __name__ == "__main__":
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", default=[""])
+    parser.add_argument("--no-forest", action="store_true", help="leave out the forest, which takes minutes")
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the scenes for the next run")
+    asked = parser.parse_args()
+
+    def wanted(row):
+        return any(word.lower() in row.lower() for word in asked.words)
+
     warnings.filterwarnings("ignore", "X has feature names")
-    with tempfile.TemporaryDirectory() as folder:
-        for bands, side in ((200, 1024), (6, 4096)):
-            print(
-                f"{side} x {side} x {bands}",
-                compare(Path(folder), bands, side).round(2),
-                sep="\n",
-                flush=True,
-            )
-    print(kernels().round(2))
-    estimators()
+    os.environ["no_proxy"] = "127.0.0.1"
+    with tempfile.TemporaryDirectory() as scratch:
+        (root := (asked.keep or Path(scratch)).absolute()).mkdir(exist_ok=True)
+        with deliveries.served(Path(tempfile.mkdtemp(dir=scratch))) as urls:
+            for row in filter(wanted, ROWS):
+                print(row, compare(root, urls, row, not asked.no_forest).round(2), sep="\n", flush=True)
+    if wanted("kernels"):
+        print(kernels().round(2))
+    if wanted("estimators"):
+        estimators()
+
+
+if __name__ == "__main__":
+    main()

@@ -2,11 +2,14 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any
 
 from joblib import cpu_count
+
+# These start when first needed and then stay, since each has its own connections to servers.
+_waiters = ThreadPoolExecutor(24, "hyperclass-waiting")
 
 
 @contextmanager
@@ -25,9 +28,25 @@ def in_threads(function: Callable, items: Sequence) -> list:
         return list(pool.map(function, items))
 
 
+def side_by_side(function: Callable, items: Sequence) -> list:
+    """For work that waits on a server. The caller does what no thread has taken up, so calls may nest."""
+    futures = [_waiters.submit(function, item) for item in items]
+    try:
+        return [
+            function(item) if future.cancel() else future.result()
+            for item, future in zip(items, futures, strict=True)
+        ]
+    finally:
+        for future in futures:
+            future.cancel()
+
+
 def interruptibly(function: Callable, *arguments: Any) -> Any:
     """Python notices Ctrl-C only in the main thread, and not while that waits inside a C library."""
     if threading.current_thread() is not threading.main_thread():
         return function(*arguments)
     with thread_pool() as pool:
-        return pool.submit(function, *arguments).result()
+        future = pool.submit(function, *arguments)
+        while not future.done():  # a signal that came just before a wait would not end it
+            wait([future], 0.2)
+        return future.result()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from ..core.addresses import is_url
 from ..core.bands import Bands
 from ..core.coding import Coding, without_collar
 from .cube import Cube
@@ -86,6 +87,7 @@ class CubeReader(Reader):
         self.coding = self.encoding.coding
         self.shape, self.dtype = (len(self.indices), *cube.grid.shape), self.encoding.dtype
         self.block, self.compressed = cube.reader.block, cube.reader.compressed
+        self.remote = any(map(is_url, cube.facts.files))
 
     def read(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
         everything = list(bands) == list(range(self.shape[0]))

@@ -5,11 +5,13 @@ import os
 import re
 import threading
 import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, cast
 
 import rasterio
+import rasterio.shutil
+from rasterio._err import CPLE_BaseError
 from rasterio.env import get_gdal_config, set_gdal_config
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
@@ -17,10 +19,11 @@ from rasterio.io import DatasetReader
 from ..core.addresses import is_url
 from ..core.errors import InputError, printable
 from ..core.files import PathLike
+from ..core.threads import interruptibly, side_by_side
 from . import envi, paths
 from .control import control_of
 from .grid import Grid
-from .remote import REMOTE_SETTINGS
+from .remote import files_asked_for, remote_settings
 
 # By default GDAL fills a twentieth of the machine's memory with blocks that are never read again.
 CACHE_BYTES = 32 * 2**20
@@ -80,7 +83,7 @@ _process_settings = _ProcessSettings()
 @contextmanager
 def environment(path: str = "", **settings: Any) -> Iterator[None]:
     """GDAL's settings for work on this file. The user's environment variables come first."""
-    settings |= SETTINGS | (REMOTE_SETTINGS if is_url(path) else {})
+    settings |= SETTINGS | (remote_settings(path) if is_url(path) else {})
     with (
         rasterio.Env(**{key: value for key, value in settings.items() if key not in os.environ}),
         _process_settings,
@@ -106,6 +109,18 @@ def opened(
     path = envi.data_file(os.fspath(path))
     with environment(path, **settings or {}), open_dataset(path, advice, **options) as dataset:
         yield dataset
+
+
+def open_ahead(sources: Iterable[str]) -> None:
+    """Ask at once for all that opening these URLs will ask for in turn. GDAL remembers the answers."""
+
+    def ask(request: tuple[str, str]) -> None:
+        with suppress(RasterioError, CPLE_BaseError), environment(request[0]):  # opening it will say why
+            rasterio.shutil.exists(request[1])
+
+    requests = [(path, file) for path in sources for file in files_asked_for(path)]
+    if len(requests) > 1:
+        interruptibly(side_by_side, ask, sorted(requests, key=lambda request: request[0] != request[1]))
 
 
 def grid_of(dataset: DatasetReader) -> Grid:

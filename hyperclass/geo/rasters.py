@@ -20,6 +20,7 @@ from .cube import Channel, Cube, Facts
 from .datasets import grid_of, opened
 from .masks import Blank
 from .readers.base import Reader
+from .readers.compressed_tiff import CompressedTiffReader
 from .readers.gdal import GdalMaskReader, GdalReader
 from .readers.tiff import TiffReader
 from .remote import patiently
@@ -64,14 +65,19 @@ def _cube(path: str, dataset: DatasetReader) -> Cube:
     rgb = tuple(colours[c] for c in (ColorInterp.red, ColorInterp.green, ColorInterp.blue) if c in colours)
     facts = Facts(name, dataset.driver, dataset.units[0] or "", files=(path, *dataset.files), rgb=rgb)
     grid = grid_of(dataset)
-    plain = dataset.driver == "GTiff" and "COMPRESSION" not in dataset.tags(ns="IMAGE_STRUCTURE")
-    reader = _quick(TiffReader.if_plain(path) if plain else None, GdalReader(path, dataset))
+    reader = _quick(_of_tiff(path, dataset) if dataset.driver == "GTiff" else None, GdalReader(path, dataset))
     cube = _with_spectrum(Cube(reader, grid, channels, facts), dataset)
     if dataset.driver == "ENVI":
         cube = _as_envi(cube, path, dataset)
     if dataset.driver == "VRT":
         cube = with_sources(cube, path, dataset, open_raster)
     return _with_masks(cube, path, dataset)
+
+
+def _of_tiff(path: str, dataset: DatasetReader) -> Reader | None:
+    if "COMPRESSION" in dataset.tags(ns="IMAGE_STRUCTURE"):
+        return CompressedTiffReader.if_usual(path, dataset)
+    return TiffReader.if_plain(path)
 
 
 def _quick(quick: Reader | None, by_gdal: Reader) -> Reader:

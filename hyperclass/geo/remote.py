@@ -24,6 +24,39 @@ REMOTE_SETTINGS = {
     "GDAL_HTTP_LOW_SPEED_TIME": 10,  # seconds at under
     "GDAL_HTTP_LOW_SPEED_LIMIT": 100,  # bytes a second
 }
+# Left to itself, GDAL asks for some forty files beside an image, one after another. These are worth it:
+# first those that it always asks for, after the image's name and after its stem, and then the rest.
+_AFTER_NAME, _AFTER_STEM = (
+    (".aux.xml", ".msk", ".MSK", ".ovr", ".OVR"),
+    (".RPB", ".rpb", "_rpc.txt", "_RPC.TXT"),
+)
+_ENDINGS = (
+    *_AFTER_NAME,
+    *_AFTER_STEM,
+    ".tif",
+    ".tiff",
+    ".jp2",
+    ".tfw",
+    ".tifw",
+    ".tiffw",
+    ".j2w",
+    ".wld",
+    ".tab",
+)
+_IMAGE = re.compile(r"(?i)((?:/vsi(?:curl|s3|gs|az)/|(?:https?|s3|gs|az)://)[^?]*)\.(?:tiff?|jp2)(\?.*)?")
+
+
+def remote_settings(url: str) -> dict[str, Any]:
+    few = {"CPL_VSIL_CURL_ALLOWED_EXTENSIONS": ",".join(_ENDINGS)}
+    return REMOTE_SETTINGS | (few if _IMAGE.fullmatch(url) else {})
+
+
+def files_asked_for(path: str) -> list[str]:
+    """Those that GDAL looks for when it opens a GeoTIFF or JPEG 2000 on a server. None for any other path."""
+    if not (image := _IMAGE.fullmatch(path)):
+        return []
+    beside = [path + ending for ending in _AFTER_NAME] + [image[1] + ending for ending in _AFTER_STEM]
+    return [path] if image[2] else [path, *beside]
 
 
 class ServerError(InputError):

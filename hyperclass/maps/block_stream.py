@@ -16,8 +16,10 @@ from dask.base import get_scheduler
 from dask.callbacks import Callback
 from dask.highlevelgraph import HighLevelGraph
 from dask.optimization import cull
+from dask.system import CPU_COUNT
 
 from ..core.progress import announce
+from ..scenes.dask_arrays import is_remote
 
 Raster = np.ndarray | da.Array  # (y, x) or (band, y, x)
 
@@ -54,7 +56,11 @@ def stream(
         return
     wanted = set(keys)
     hook = (None, None, None, lambda key, box, *_: take(box) if key in wanted else None, None)
-    for box in get(graph, keys, callbacks=[hook, *Callback.active]):
+    options: dict[str, Any] = {"callbacks": [hook, *Callback.active]}
+    remote = any(isinstance(raster, da.Array) and is_remote(raster) for raster in rasters)
+    if remote and get is dask.threaded.get and not dask.config.get("num_workers", None):
+        options["num_workers"] = 2 * CPU_COUNT  # half of them work while the others wait
+    for box in get(graph, keys, **options):
         take(box)  # a scheduler need not run callbacks
 
 

@@ -20,6 +20,7 @@ from ..geo.readers.arrays import DaskReader
 from .chunks import chunk_shape
 
 DIMS = ("band", "y", "x")
+_REMOTE = "remote-reader"
 _DECODING = {"_FillValue", "missing_value", "nodata", "scale_factor", "add_offset"}
 
 
@@ -63,6 +64,14 @@ def cube_behind(scene: object) -> Cube | None:
     return cube if isinstance(cube, Cube) and not redefined else None
 
 
+def is_remote(array: da.Array) -> bool:
+    """Whether computing it means waiting for a scene on a server."""
+    return any(
+        layer.is_materialized() and any(str(key).startswith(_REMOTE) for key in layer)
+        for layer in array.dask.layers.values()
+    )
+
+
 def _array(
     values: CubeReader, shape: tuple[int, int], *, decoded: bool, halo: int = 0
 ) -> tuple[da.Array, Cores]:
@@ -78,7 +87,8 @@ def _array(
         ]
         for sizes in cores
     )
-    reader = f"reader-{name}"  # a key of its own, so that it travels to a cluster once
+    # A key of its own, so that it travels to a cluster once.
+    reader = f"{_REMOTE if values.remote else 'reader'}-{name}"
     windows = product(enumerate(down), enumerate(across))
     graph: dict = {(name, 0, i, j): (_read, reader, decoded, rows, cols) for (i, rows), (j, cols) in windows}
     chunks = values.shape[:1], *(tuple(span.stop - span.start for span in spans) for spans in (down, across))

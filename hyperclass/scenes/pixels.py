@@ -126,10 +126,18 @@ def looks(values: CubeReader) -> Iterator[list[np.ndarray]]:
         windows = islice(scattered(down, across_all), MOST_WINDOWS)
         at_once = int(np.clip(len(down) * len(across_all) // 32, 2, 16))
 
+        glance = cube.reader.glance
+
         def fetch(window: tuple[slice, slice]) -> np.ndarray:
-            step = max(1, int((prod(extent(*window)) * at_once / PROBE_PIXELS) ** 0.5))
+            step = max(1 + bool(glance), int((prod(extent(*window)) * at_once / PROBE_PIXELS) ** 0.5))
             return values.physical(*(slice(span.start, span.stop, step) for span in window))
 
+        if glance:  # the tops of many blocks cost less than a few whole ones
+            tops = [
+                (slice(span.start, min(span.start + glance, span.stop), 1), beside)
+                for span, beside in islice(scattered(down, across_all), 2 * at_once)
+            ]
+            yield in_threads(fetch, tops)
         while batch := list(islice(windows, at_once)):
             yield in_threads(fetch, batch)
 

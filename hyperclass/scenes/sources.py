@@ -15,7 +15,7 @@ from ..core.addresses import LAYER_MARK, is_plain, listed
 from ..core.errors import InputError
 from ..geo import paths
 from ..geo.cube import Cube
-from ..geo.datasets import opened
+from ..geo.datasets import open_ahead, opened
 from ..geo.matlab import is_matlab, open_matlab
 from ..geo.quality_layers import quality_file
 from ..geo.rasters import open_raster
@@ -95,6 +95,7 @@ def open_all(sources: Sequence[Any]) -> list[list[Cube]]:
     groups: dict[object, list] = defaultdict(list)
     for number, source in enumerate(sensors.without_extras(sources)):
         groups[sensors.band_file(source) or source if isinstance(source, str) else number].append(source)
+    open_ahead(source for group in groups.values() for source in group if isinstance(source, str))
     return [
         [cube for cubes in open_all(_contents(group[0])) for cube in cubes]
         if isinstance(group[0], str) and paths.is_container(group[0])

@@ -12,6 +12,7 @@ from ..core.errors import InputError, warn
 from ..core.threads import in_threads
 from ..core.units import UNKNOWN_OFFSET
 from ..geo.cube import Channel, Cube
+from ..geo.datasets import open_ahead
 from ..geo.quality_layers import quality_named
 from ..geo.rasters import open_raster
 from ..geo.regridding import join
@@ -44,6 +45,7 @@ def _cube(item: pystac.Item) -> Cube:
         labels.setdefault((sentinel and _sentinel_band(key)) or key, key)
     if not labels:
         raise InputError(f"The STAC item {item.id} has no raster of measurements among its assets.")
+    open_ahead(rasters[key] for key in (*labels.values(), *quality))
     cubes = [_bands(rasters[key], item.assets[key], label) for label, key in labels.items()]
     cube = join(_as_sentinel_2(item, cubes) if sentinel and set(labels) <= set(BANDS) else cubes)
     if len(set(names := [band.label for band in cube.bands])) < len(names):

@@ -5,11 +5,14 @@ import numpy as np
 import pytest
 import rasterio
 import tifffile
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import hyperclass as hc
+from hyperclass.geo.rasters import open_raster
+from hyperclass.geo.readers import compressed_tiff, unpacking
+from hyperclass.scenes import pixels
 from hyperclass.scenes.scene import provenance_of
 
 ENVI_TYPES = {"u1": 1, "i2": 2, "i4": 3, "f4": 4, "f8": 5, "u2": 12, "u4": 13}
@@ -73,6 +76,81 @@ def test_envi(tmp_path_factory, dtype, interleave, order, offset, frames, ignore
 def test_tiff(tmp_path_factory, kind, layout):
     values = np.random.default_rng(0).integers(1, 60, (2, 37, 41)).astype(kind[0])
     assert_as_gdal(cases.write_raster(tmp_path_factory.mktemp("tiff") / "a.tif", values, **layout, **kind[1]))
+
+
+@pytest.fixture(scope="module")
+def decoding():
+    """Small files are decoded as large ones are: in many pieces."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(compressed_tiff, "LEAST_BYTES", 0)
+        patch.setattr(compressed_tiff, "LEAST_BLOCK_BYTES", 0)
+        patch.setattr(unpacking, "PIECE", 3001)
+        yield
+
+
+def span(size):
+    ends = st.lists(st.integers(0, size), min_size=2, max_size=2, unique=True).map(sorted)
+    return st.builds(
+        lambda ends, step: slice(*ends, step), ends | st.just([0, size]), st.sampled_from([1, 1, 3])
+    )
+
+
+@settings(max_examples=80)
+@given(
+    kind=st.sampled_from([("u1", 1), ("u1", 2), ("i2", 2), ("u2", 1), ("f4", 2), ("f4", 3), ("f8", 3)]),
+    layout=st.fixed_dictionaries(
+        {
+            "compress": st.sampled_from(["deflate", "zstd", "lzw"]),
+            "tiled": st.booleans(),
+            "blockysize": st.sampled_from([16, 80]),
+            "blockxsize": st.just(48),
+            "interleave": st.sampled_from(["band", "pixel"]),
+        }
+    ),
+    spread=st.sampled_from([1, 4, 10**5]),
+    bands=st.sampled_from([[0], [5, 2, 3], [*range(18)], [*range(4), *range(5, 18)]]),
+    window=st.tuples(span(70), span(61)),
+)
+def test_compressed_tiff(tmp_path_factory, decoding, kind, layout, spread, bands, window):
+    values = np.random.default_rng(0).integers(-spread, spread - 1, (18, 70, 61)).astype(kind[0])
+    values = values[: max(bands) + 1]
+    path = cases.write_raster(tmp_path_factory.mktemp("tiff") / "a.tif", values, predictor=kind[1], **layout)
+    # Past `read`, which would hide a failure by turning to GDAL.
+    assert_array_equal(open_raster(path).reader._decoded(bands, *window), values[bands][:, *window])
+
+
+@pytest.mark.parametrize(
+    "odd", [{"endianness": "big"}, {"nbits": 12, "predictor": 1}, {"sparse_ok": True}, {"compress": "lzma"}]
+)
+def test_odd_compressed_tiffs(tmp_path, decoding, odd):
+    values = np.random.default_rng(0).integers(1, 4000, (2, 37, 41), "u2")
+    values[:, :16] = 0
+    layout = {"compress": "deflate", "predictor": 2, "blockysize": 16} | odd
+    assert_as_gdal(cases.write_raster(tmp_path / "a.tif", values, **layout))
+
+
+@pytest.mark.parametrize(
+    ("compress", "fault"), [("deflate", "cut"), ("zstd", "cut"), ("lzw", "cut"), ("deflate", "bit")]
+)
+def test_a_damaged_block_is_an_error_even_if_only_its_top_is_read(tmp_path, decoding, compress, fault):
+    values = np.random.default_rng(0).integers(1, 4000, (1, 128, 128), "u2")
+    path = cases.write_raster(tmp_path / "a.tif", values, compress=compress, blockysize=128)
+    stored = bytearray(path.read_bytes())
+    stored[-2] ^= 1  # in deflate's checksum
+    path.write_bytes(stored[:-900] if fault == "cut" else stored)
+    with pytest.raises(hc.InputError, match=r"a\.tif at rows 0 to 3"):
+        open_raster(path).reader.read([0], slice(0, 4, 1), slice(0, 128, 1))
+
+
+def test_a_probe_of_a_compressed_scene_finds_data_below_the_tops_of_its_tiles(
+    tmp_path, decoding, monkeypatch
+):
+    monkeypatch.setattr(pixels, "SMALL_BYTES", 0)
+    values = np.zeros((2, 128, 128), "u2")
+    values[:, 100:120, 70:100] = 7
+    layout = {"compress": "deflate", "tiled": True, "blockxsize": 64, "blockysize": 64, "nodata": 0}
+    found = pixels.probe(cases.write_raster(tmp_path / "a.tif", values, **layout))
+    assert len(found) > 100 and (found == 7).all()
 
 
 def test_a_corrected_envi_header_counts_over_gdals_side_file(tmp_path):

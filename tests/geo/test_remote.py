@@ -11,9 +11,10 @@ from pathlib import Path
 import cases
 import numpy as np
 import pytest
+import rasterio
 from numpy.testing import assert_array_equal
 
-from hyperclass import InputError, open_scene
+from hyperclass import InputError, classify, open_map, open_scene, write
 from hyperclass.geo import remote
 from hyperclass.scenes.scene import provenance_of
 
@@ -39,6 +40,28 @@ def test_only_the_ranges_needed_are_fetched(server):
     assert provenance_of(url).paths == [url] and provenance_of(f"{url}?token=secret").paths == []
     server.terminate()
     assert 0 < sum(map(int, server.stdout)) < VALUES.nbytes / 10
+
+
+def test_band_files_on_a_server_with_their_side_files(tmp_path, monkeypatch, model):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    files = []
+    for name, plane in zip(cases.NAMES, (cases.cube() * 1e4).astype("int16"), strict=True):
+        files.append(cases.write_raster(tmp_path / f"{name}.tif", plane[None], compress="deflate"))
+        band = '<PAMRasterBand band="1"><Scale>0.0001</Scale></PAMRasterBand>'
+        (tmp_path / f"{name}.tif.aux.xml").write_text(f"<PAMDataset>{band}</PAMDataset>")
+    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=False), rasterio.open(files[1], "r+") as file:
+        file.write_mask(cases.truth() > 1)
+    command = [sys.executable, Path(__file__).parents[1] / "range_server.py", tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            port = process.stdout.readline().strip()
+            scene = open_scene([f"http://127.0.0.1:{port}/{file.name}" for file in files], chunks=32)
+            write(classify(scene, model), tmp_path / "out/map.tif")
+        finally:
+            process.terminate()
+        assert process.stderr.read().count('"HEAD') < 15 * len(files)
+    assert_array_equal(open_map(tmp_path / "out/map.tif")["class"], classify(files, model)["class"])
+    assert_array_equal(open_map(tmp_path / "out/map.tif")["class"].isnull(), cases.truth() == 1)
 
 
 @pytest.mark.parametrize("when", ["open", "read"])

@@ -18,6 +18,8 @@ class Reader(ABC):
     dtype: np.dtype  # native byte order
     block: tuple[int, int]  # the rows and columns that are stored together
     compressed = False  # whether one pixel costs as much as its whole block
+    remote = False  # whether a read waits for a server
+    glance = 0  # rows at the top of a block, if a read with a step can have those for less than the whole
 
     @abstractmethod
     def read(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:

@@ -6,6 +6,7 @@ from itertools import groupby
 import numpy as np
 from affine import Affine
 
+from ...core.threads import interruptibly, side_by_side
 from .base import Reader, extent, numbers, runs, take
 
 # For a window, the source's row and column of each pixel; -1 where it has none.
@@ -16,7 +17,7 @@ class Joined(Reader):
     """The bands of several readers of one size, one after another."""
 
     def __init__(self, parts: Sequence[Reader]) -> None:
-        self.parts = parts
+        self.parts, self.remote = parts, any(part.remote for part in parts)
         self.places = [(number, band) for number, part in enumerate(parts) for band in range(part.shape[0])]
         self.shape = (len(self.places), *parts[0].shape[1:])
         common = np.result_type(*{part.dtype for part in parts})
@@ -27,10 +28,14 @@ class Joined(Reader):
 
     def read(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
         wanted = sorted((*self.places[band], position) for position, band in enumerate(bands))
+        groups = [[*zip(*group, strict=True)] for _, group in groupby(wanted, lambda place: place[0])]
+
+        def fetch(group: list[tuple[int, ...]]) -> np.ndarray:
+            return self.parts[group[0][0]].read(list(group[1]), rows, cols)
+
         out = None
-        for number, group in groupby(wanted, lambda place: place[0]):
-            _, own, positions = map(list, zip(*group, strict=True))
-            values = self.parts[number].read(own, rows, cols)
+        fetched = interruptibly(side_by_side, fetch, groups) if self.remote else map(fetch, groups)
+        for (_, own, positions), values in zip(groups, fetched, strict=True):
             if out is None:  # in the memory order of the parts, so that copying is quick
                 shape = (len(bands), *values.shape[1:])
                 out = np.empty_like(values, self.dtype, "K" if len(own) > 16 else "C", shape=shape)

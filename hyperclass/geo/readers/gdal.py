@@ -3,11 +3,13 @@
 import atexit
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import partial
+from math import prod
 from weakref import WeakSet
 
 import numpy as np
+from rasterio.enums import Interleaving
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
@@ -16,6 +18,9 @@ from ..datasets import environment, open_dataset, opened
 from ..remote import patiently
 from .base import FileReader, extent, numbers, place, spans
 
+HUGE_BYTES = 2**26  # of a block, which GDAL holds both as stored and decoded until the file is closed
+
+_one_at_a_time = threading.Lock()
 _kept: WeakSet[DatasetReader] = WeakSet()
 
 
@@ -26,10 +31,8 @@ def _close_kept() -> None:
         dataset.close()
 
 
-class _Handles(threading.local):
-    """A GDAL dataset must stay in one thread, and in one process."""
-
-    dataset: DatasetReader | None = None
+class _Idle(list[DatasetReader]):
+    """Open datasets that no thread is reading. They stay in their process."""
 
     def __reduce__(self) -> tuple:
         return type(self), ()
@@ -45,14 +48,16 @@ class GdalReader(FileReader):
         self.dtype = np.result_type(*set(self.dtypes))
         self.block = dataset.block_shapes[0]
         self.local_tiff = dataset.driver == "GTiff" and not is_url(path)
+        samples = dataset.count if dataset.interleaving == Interleaving.pixel else 1
+        self.huge = prod(self.block) * samples * self.dtype.itemsize > HUGE_BYTES
         self.use_overviews = bool(dataset.overviews(1))
-        self.handles = _Handles()
+        self.idle = _Idle()
 
     def fetch(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
         return patiently(self.path, partial(self._fetch, bands, rows, cols))
 
     def _fetch(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
-        with self._dataset() as dataset:
+        with _one_at_a_time if self.huge else nullcontext(), self._dataset() as dataset:
             if rows.step == cols.step == 1 or self.use_overviews:
                 return self._window(dataset, bands, rows, cols)
             out = np.empty((len(bands), *extent(rows, cols)), self.dtype)
@@ -80,12 +85,16 @@ class GdalReader(FileReader):
                 yield dataset
         else:
             with environment(self.path):
-                dataset, self.handles.dataset = self.handles.dataset or open_dataset(self.path), None
-                with ExitStack() as on_failure:  # the next attempt then starts afresh
-                    yield on_failure.enter_context(closing(dataset))
-                    on_failure.pop_all()
-                self.handles.dataset = dataset
-                _kept.add(dataset)
+                try:
+                    dataset = self.idle.pop()
+                except IndexError:
+                    dataset = open_dataset(self.path)
+                with ExitStack() as closer:  # after a failure, the next attempt starts afresh
+                    yield closer.enter_context(closing(dataset))
+                    if not self.huge:
+                        closer.pop_all()
+                        _kept.add(dataset)
+                        self.idle.append(dataset)
 
 
 class GdalMaskReader(GdalReader):

@@ -14,19 +14,25 @@ from .mapped import MappedReader
 _PLAIN_COLOURS = (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.PALETTE)
 
 
+def is_plain(page: tifffile.TiffPage) -> bool:
+    """Whether every block is there, and holds the values themselves in whole bytes."""
+    whole_bytes = page.dtype is not None and page.bitspersample == 8 * page.dtype.itemsize
+    present = len(page.dataoffsets) == len(page.databytecounts) == np.prod(page.chunked)
+    usual = page.photometric in _PLAIN_COLOURS and page.fillorder == 1
+    return bool(whole_bytes and usual and present and all(page.dataoffsets))
+
+
 class TiffReader(MappedReader):
     @classmethod
     def if_plain(cls, path: str) -> Self | None:
-        """None unless the file is on disk and holds every block in whole bytes."""
+        """None unless the file is on disk, uncompressed and plain."""
         if not Path(path).is_file():
             return None
         try:
             with tifffile.TiffFile(path) as file:
                 page = file.pages.first
-                whole_bytes = page.dtype is not None and page.bitspersample == 8 * page.dtype.itemsize
-                plain = page.compression == 1 and page.photometric in _PLAIN_COLOURS and page.fillorder == 1
-                present = len(page.dataoffsets) == np.prod(page.chunked) and all(page.dataoffsets)
-                return cls(path, page, file.byteorder) if whole_bytes and plain and present else None
+                plain = page.compression == 1 and is_plain(page)
+                return cls(path, page, file.byteorder) if plain else None
         except tifffile.TiffFileError:
             return None
 

@@ -1,0 +1,113 @@
+"""A compressed TIFF on disk, decoded straight into place. GDAL is slower, and holds each block thrice."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import product
+from pathlib import Path
+from typing import BinaryIO, Self
+
+import numpy as np
+import tifffile
+from rasterio.io import DatasetReader
+from tifffile import COMPRESSION, PREDICTOR
+
+from .base import extent, numbers, place, runs, spans
+from .gdal import GdalReader
+from .tiff import is_plain
+
+# Under these, starting the kernels or calling them would take longer than GDAL does.
+LEAST_BYTES, LEAST_BLOCK_BYTES = 2**24, 2**15
+GLANCE = 16  # a glance is at one in so many of a block's rows, from the top
+_COMPRESSIONS = COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE, COMPRESSION.ZSTD, COMPRESSION.LZW
+_PREDICTORS = PREDICTOR.NONE, PREDICTOR.HORIZONTAL, PREDICTOR.FLOATINGPOINT
+
+
+class CompressedTiffReader(GdalReader):
+    """GDAL still reads the overviews, and whatever fails here: it knows more oddities, and names faults."""
+
+    @classmethod
+    def if_usual(cls, path: str, dataset: DatasetReader) -> Self | None:
+        shape, dtype = (dataset.count, *dataset.shape), np.dtype(dataset.dtypes[0])
+        if not Path(path).is_file() or np.prod(shape) * dtype.itemsize < LEAST_BYTES:
+            return None
+        with suppress(tifffile.TiffFileError), tifffile.TiffFile(path) as file:
+            page = file.pages.first
+            stored = page.samplesperpixel, page.imagelength, page.imagewidth
+            same = is_plain(page) and stored == shape and np.dtype(f"{file.byteorder}{dtype.char}").isnative
+            known = (
+                page.compression in _COMPRESSIONS and page.predictor in _PREDICTORS and page.dtype == dtype
+            )
+            if same and known and np.prod(page.chunks) * dtype.itemsize >= LEAST_BLOCK_BYTES:
+                return cls(path, dataset, page)
+        return None
+
+    def __init__(self, path: str, dataset: DatasetReader, page: tifffile.TiffPage) -> None:
+        super().__init__(path, dataset)
+        count, height, width = self.shape
+        rows, cols = self.block = (
+            (page.tilelength, page.tilewidth) if page.is_tiled else (min(page.rowsperstrip, height), width)
+        )
+        self.samples = count if page.planarconfig == tifffile.PLANARCONFIG.CONTIG else 1
+        self.compression, self.predictor = int(page.compression), int(page.predictor)
+        places = np.column_stack([page.dataoffsets, page.databytecounts])
+        self.places = places.reshape(-1, -(-height // rows), -(-width // cols), 2)
+        # ZSTD decodes 128 KB at a time.
+        if self.compression != COMPRESSION.ZSTD or rows * cols * self.samples >= GLANCE * 2**16:
+            self.glance = -(-rows // GLANCE)
+
+    def fetch(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
+        from .unpacking import FAILURES  # Numba is slow to import
+
+        if rows.step == cols.step == 1 or not self.use_overviews or rows.stop - rows.start <= self.glance:
+            with suppress(*FAILURES):
+                return self._decoded(bands, rows, cols)
+        return super().fetch(bands, rows, cols)
+
+    def _decoded(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
+        if self.samples > 1 and len(bands) > 16:
+            out = np.empty((*extent(rows, cols), len(bands)), self.dtype).transpose(2, 0, 1)
+        else:
+            out = np.empty((len(bands), *extent(rows, cols)), self.dtype)
+        stretches = [(slice(a, b), slice(bands[a], bands[b - 1] + 1)) for a, b in runs(bands)]
+        with Path(self.path).open("rb", buffering=0) as file:
+            for piece in product(spans(rows, self.block[0]), spans(cols, self.block[1])):
+                (down, top), (across, left) = map(divmod, (span.start for span in piece), self.block)
+                inside = [
+                    slice(start, start + span.stop - span.start, span.step)
+                    for start, span in zip((top, left), piece, strict=True)
+                ]
+                target, places = out[:, *place(piece, rows, cols)], self.places[:, down, across].tolist()
+                if self.samples > 1:
+                    self._fill(
+                        [(target[own], stored) for own, stored in stretches], file, *places[0], *inside
+                    )
+                else:
+                    for plane, band in zip(target[:, None], bands, strict=True):
+                        self._fill([(plane, slice(1))], file, *places[band], *inside)
+        return out
+
+    def _fill(
+        self, targets: list[tuple[np.ndarray, slice]], file: BinaryIO, start: int, size: int, *window: slice
+    ) -> None:
+        """Fill each target (band, y, x) with some of the samples in a window of one block."""
+        from .unpacking import unpack
+
+        def fetch(at: int, count: int) -> bytes:
+            file.seek(start + at)
+            return file.read(min(count, size - at))
+
+        wanted, top, filled = numbers(window[0]), 0, 0
+        # A read of every row goes on to the block's end, where its checksum is.
+        needed = self.block[0] if wanted.step == 1 else wanted[-1] + 1
+        row = self.block[1], self.samples
+        for values in unpack(fetch, self.compression, self.predictor, row, self.dtype, needed):
+            if filled < len(wanted):
+                part = values[wanted[filled] - top : wanted.stop - top : wanted.step, window[1]]
+                for target, samples in targets:
+                    target[:, filled : filled + len(part)] = part[..., samples].transpose(2, 0, 1)
+                filled += len(part)
+            top += len(values)
+            if top > self.block[0] or (filled == len(wanted) and wanted.step > 1):
+                break
+        if filled < len(wanted) or top > self.block[0]:
+            raise EOFError

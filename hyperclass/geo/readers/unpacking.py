@@ -1,0 +1,144 @@
+"""One compressed block of a TIFF to its values, in pieces that stay in the processor's cache."""
+
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from isal import igzip_lib
+from tifffile import COMPRESSION, PREDICTOR
+
+from ...core.kernels import kernel
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+Fetch = Callable[[int, int], bytes]  # so many of a block's stored bytes, from this one on, or what is left
+
+PIECE = 2**19  # bytes
+FAILURES = (EOFError, igzip_lib.IsalError, zstd.ZstdError)
+CLEAR, END, CODES = 256, 257, 4096  # of LZW
+LONGEST_RUN = CODES**2 // 2  # bytes between two of its CLEAR codes
+
+
+def _streamed(start: Callable[[], Any], fetch: Fetch, piece: int) -> Iterator[bytes]:
+    decoder, at = start(), 0
+    while not decoder.eof:
+        stored = b""
+        if decoder.needs_input and not (stored := fetch(at, piece)):
+            raise EOFError
+        at += len(stored)
+        yield decoder.decompress(stored, piece)
+
+
+def _lzw(fetch: Fetch, piece: int) -> Iterator[bytes]:
+    out, bit, ended = np.empty(CLEAR + piece + LONGEST_RUN, np.uint8), 0, False
+    out[:CLEAR] = np.arange(CLEAR)
+    while not ended:
+        stored = np.frombuffer(fetch(bit // 8, piece + 2 * CODES) + bytes(2), np.uint8)
+        reached, size, ended = _lzw_runs(stored, bit % 8, out, piece)
+        if reached == bit % 8:
+            raise EOFError
+        bit += reached - bit % 8
+        yield out[CLEAR:size].tobytes()
+
+
+@kernel
+def _lzw_runs(stored: np.ndarray, bit: int, out: np.ndarray, enough: int) -> tuple[int, int, bool]:
+    """Decode from one CLEAR code to the next, until there is `enough` or no whole run is left.
+
+    Each code stands for a stretch of `out`, which begins with every single byte.
+    Returns the bit and the place in `out` that were reached, and whether the block has ended.
+    """
+    starts, lengths = np.empty(CODES + 1, np.uint32), np.empty(CODES + 1, np.uint32)
+    for code in range(CLEAR):
+        starts[code], lengths[code] = code, 1
+    at, known, reached, size = CLEAR, END, bit, CLEAR
+    while size - CLEAR < enough:
+        width = 9 + (known >= 511) + (known >= 1023) + (known >= 2047)
+        if bit + width > 8 * (len(stored) - 2):
+            break
+        byte = np.uintp(bit >> 3)
+        three = np.intp(stored[byte]) << 16 | np.intp(stored[byte + np.uintp(1)]) << 8
+        code = (three | np.intp(stored[byte + np.uintp(2)])) >> (24 - width - (bit & 7)) & (1 << width) - 1
+        bit += width
+        if code == END:
+            return bit, at, True
+        if code == CLEAR:
+            known, reached, size = END, bit, at
+            continue
+        if code > known or known == CODES:
+            break
+        start, length = np.intp(starts[np.uintp(code)]), np.intp(lengths[np.uintp(code)])
+        for i in range(3):  # most stretches are this short, and a loop of their own length is mispredicted
+            out[np.uintp(at + i)] = out[np.uintp(start + i)]
+        for i in range(3, length):
+            out[np.uintp(at + i)] = out[np.uintp(start + i)]
+        known += 1
+        starts[np.uintp(known)], lengths[np.uintp(known)] = at, length + 1
+        at += length
+    return reached, size, False
+
+
+_inflated = partial(_streamed, partial(igzip_lib.IgzipDecompressor, igzip_lib.DECOMP_ZLIB))
+DECODERS: dict[int, Callable[[Fetch, int], Iterator[bytes]]] = {
+    COMPRESSION.ADOBE_DEFLATE: _inflated,
+    COMPRESSION.DEFLATE: _inflated,
+    COMPRESSION.ZSTD: partial(_streamed, zstd.ZstdDecompressor),
+    COMPRESSION.LZW: _lzw,
+}
+
+
+def unpack(
+    fetch: Fetch, compression: int, predictor: int, row: tuple[int, int], dtype: np.dtype, rows: int
+) -> Iterator[np.ndarray]:
+    """Values (rows, x, samples) from the top down. `row` is the shape of one, and `rows` will be wanted."""
+    size, rest = row[0] * row[1] * dtype.itemsize, b""
+    for piece in DECODERS[compression](fetch, min(rows * size + 1, PIECE)):
+        piece = rest + piece
+        count = len(piece) // size
+        rest = piece[count * size :]
+        stored = np.frombuffer(piece, f"u{dtype.itemsize}", count * row[0] * row[1])
+        if count:
+            yield _unpredicted(stored.reshape(count, -1), predictor, row[1]).view(dtype).reshape(count, *row)
+
+
+def _unpredicted(rows: np.ndarray, predictor: int, samples: int) -> np.ndarray:
+    if predictor == PREDICTOR.NONE:
+        return rows
+    out = np.empty_like(rows)
+    if predictor == PREDICTOR.HORIZONTAL:
+        _accumulate(rows, samples, out)
+    else:  # the differences are of bytes, and a row has all its numbers' highest bytes first
+        planes = np.empty_like(rows).view(np.uint8)
+        _accumulate(rows.view(np.uint8), samples, planes)
+        _interleave(planes.reshape(len(rows), rows.itemsize, -1), out)
+    return out
+
+
+@kernel
+def _accumulate(differences: np.ndarray, samples: int, out: np.ndarray) -> None:
+    """Each value plus the one `samples` to its left."""
+    for y in range(len(out)):
+        row, sums = differences[y], out[y]
+        if samples == 1:
+            total = np.uint64(0)
+            for x in range(len(row)):
+                total += row[x]
+                sums[x] = total
+        else:
+            for x in range(samples):
+                sums[x] = row[x]
+            for x in range(len(row) - samples):
+                sums[np.uintp(x + samples)] = sums[x] + row[np.uintp(x + samples)]
+
+
+@kernel
+def _interleave(planes: np.ndarray, out: np.ndarray) -> None:
+    for y in range(len(out)):
+        for byte in range(planes.shape[1]):
+            for x in range(out.shape[1]):
+                out[y, x] = out[y, x] << np.uint8(8) | planes[y, byte, x]
