@@ -155,8 +155,9 @@ def test_a_class_with_hardly_any_samples(scene_path, pixels):
 
 
 def test_one_class_only(scene_path):
-    with pytest.raises(hc.InputError, match="Two classes are needed"):
-        hc.train(scene_path, cases.polygons().assign(**{"class": 1}))
+    with pytest.warns(hc.InputWarning, match="only one class.*the right field"):
+        model = hc.train(scene_path, cases.polygons()[:3].assign(**{"class": 1}))
+    assert model.legend == {1: "1"}
 
 
 def test_a_border_of_nodata(result, tmp_path):

@@ -95,6 +95,11 @@ def expected_accuracy(
     True
     """
     result = checked_result(map)
+    if len(MapInfo.of(result).legend) == 1:
+        raise InputError(
+            "A map of one class cannot tell its own accuracy, since no label shows what else is kept. "
+            "Measure it with `sample` and `assess`."
+        )
     if not (outlook := MapInfo.of(result).outlook):
         raise InputError(
             "This map or its model is from an earlier version, and too old to tell its accuracy. "

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core.coding import Coding
+from .background import Background
 from .metrics.interface import Metric
 from .projection import Projection
 from .strangeness import Gauge
@@ -24,6 +25,7 @@ class Classifier:
     spectra: np.ndarray  # the prototypes over the input bands
     relevances: np.ndarray
     gauge: Gauge | None = None
+    background: Background | None = None  # if there is only one class
     two_only: bool = False  # quicker, where only each pixel's two nearest classes matter
 
     @property
@@ -39,6 +41,8 @@ class Classifier:
         distances = self.metric.distances(points, count, self.prototypes, self.starts, self.two_only)
         if self.gauge:
             self.gauge.apply(distances, points)
+        if self.background:
+            self.background.apply(distances, points, count, self.metric)
         return distances[:, :count]
 
     def gauged(self, pixels: np.ndarray, spreads: np.ndarray, cap: float) -> "Classifier":
@@ -50,7 +54,7 @@ class Classifier:
     def prototype_distances(self, values: np.ndarray) -> np.ndarray:
         """(prototypes, pixels)."""
         starts = np.arange(len(self.prototypes) + 1)
-        return replace(self, starts=starts, gauge=None, two_only=False).distances(values)
+        return replace(self, starts=starts, gauge=None, background=None, two_only=False).distances(values)
 
     def sample_distances(self, samples: np.ndarray) -> np.ndarray:
         """The same as `distances`, for a table (samples, bands)."""

@@ -10,7 +10,7 @@ from .descent import descend
 from .metrics import DEFAULT_METRIC
 from .metrics.interface import BandRuns, Metric
 from .prototypes import Classifier, as_image
-from .starts import first_prototypes
+from .starts import SAMPLES_PER_PROTOTYPE, first_prototypes
 
 BATCH = 64
 BALANCE = 0.3  # a sample is drawn in proportion to its class's size to the minus this
@@ -31,6 +31,7 @@ class Settings:
     steps: int | None = None  # by default, as many as the samples call for
     runs: BandRuns = ()  # by default the bands as they come, without gaps
     pace: float = 1.0  # times the usual length of a step
+    support: int = SAMPLES_PER_PROTOTYPE  # the fewest samples for each prototype
     steady: bool = False  # start where the samples say, and not where the seed does
 
     def __post_init__(self) -> None:
@@ -68,7 +69,7 @@ def fit(
     inputs = _floats((samples - start.centre) @ start.basis)
     points = metric.among_prototypes(inputs, start.omega)
     prototypes, starts = first_prototypes(
-        points, labels, settings.prototypes, None if settings.steady else rng
+        points, labels, settings.prototypes, None if settings.steady else rng, settings.support
     )
 
     strength = settings.noise * min(1, bands / MANY_BANDS) ** 0.5 * min(1, FEW_SAMPLES / len(samples)) ** 0.3

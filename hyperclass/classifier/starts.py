@@ -8,13 +8,13 @@ MOST_PER_PROTOTYPE = 50
 
 
 def first_prototypes(
-    points: np.ndarray, labels: np.ndarray, most: int, rng: np.random.Generator | None
+    points: np.ndarray, labels: np.ndarray, most: int, rng: np.random.Generator | None, support: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The prototypes, and where each class's begin. Without `rng`, nothing is left to chance."""
     centres = []
     for label in range(labels.max() + 1):
         members = points[labels == label]
-        count = np.clip(len(members) // SAMPLES_PER_PROTOTYPE, 1, most)
+        count = np.clip(len(members) // support, 1, most)
         if rng is None:
             centres.append(_by_halving(members, count))
         else:

@@ -56,10 +56,12 @@ class Normalise(Transform):
         values = physical(values, coding)
         own = slice(None) if self.spectrum is None else self.spectrum
         spectrum = values[own]
-        # Summed one band at a time, since NumPy's own order of summing depends on the chunk's layout.
-        brightness = sum(np.abs(band) for band in spectrum) / np.float32(len(spectrum))
-        values[own] = spectrum / np.maximum(brightness, np.float32(1e-30))
+        values[own] = spectrum / np.maximum(self.brightness(spectrum), np.float32(1e-30))
         return values
+
+    def brightness(self, spectrum: np.ndarray) -> np.ndarray:
+        # Summed one band at a time, since NumPy's own order of summing depends on the chunk's layout.
+        return sum(np.abs(band) for band in spectrum) / np.float32(len(spectrum))
 
     def features(self, given: int) -> int:
         if self.spectrum is not None and not np.isin(self.spectrum, np.arange(given)).all():
@@ -71,6 +73,16 @@ class Normalise(Transform):
 
     def units(self, given: str) -> str:
         return "relative to brightness"
+
+
+class Direction(Normalise):
+    """Each spectrum over its root mean square, so that distances rank as spectral angles do."""
+
+    name = "direction"
+
+    def brightness(self, spectrum: np.ndarray) -> np.ndarray:
+        squares = sum(np.square(band, dtype=float) for band in spectrum)
+        return np.sqrt(squares / len(spectrum)).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)

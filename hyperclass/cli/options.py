@@ -107,7 +107,9 @@ def training_options(
     group: Annotated[str | None, option("Column that tells which labels share a field.", "NAME")] = None,
     calibration: Annotated[str | None, option("Separate labels to calibrate on.", "FILE")] = None,
     per_class: Annotated[bool, flag("--per-class", "Calibrate each class on its own.")] = False,
-    normalise: Annotated[bool, flag("--normalise", "Ignore the brightness of spectra.")] = False,
+    normalise: Annotated[
+        bool | None, flag("--normalise/--no-normalise", "Ignore brightness; the default for a library.")
+    ] = None,
     features: Annotated[
         list[str] | None, option("Indices and formulas to add: ndvi,nir/red.", "LIST")
     ] = None,
@@ -125,7 +127,7 @@ def training_options(
         group=group,
         calibration=calibration,
         per_class=per_class or None,
-        normalise=normalise or None,
+        normalise=normalise,
         seed=seed,
     )
 

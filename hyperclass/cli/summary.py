@@ -120,7 +120,8 @@ def _table(lines: Mapping[str, str]) -> str:
 
 
 def _accuracy(model: Model) -> dict[str, str]:
-    report = model.report
+    if not (report := model.report).measured:
+        return {"Of the labels": _wrapped(report.split)}
     figures = (
         f"{report.accuracy:.1%} held-out accuracy, {report.mean_class_accuracy:.1%} as a mean over classes"
     )
@@ -153,6 +154,8 @@ def _verdict(outcome: Outcome) -> list[str]:
         return [
             "The scene has no pixel with data, so the map is empty. Check its mask, clouds and no-data value."
         ]
+    if len(info.legend) == 1:  # most of a scene is then meant to be unknown
+        return []
     unknown = written.unknown / written.pixels
     expected = 1 - info.curve.at(0, info.thresholds.min_credibility)[0]
     if unknown < expected + UNLIKE or (info.outlook and info.outlook.unlike):  # which was said first

@@ -31,6 +31,11 @@ MOST_PIXELS, FEW_PIXELS = 6000, 200
 MOST_STRANGE = 0.02  # the share of those that may be unknown. Any more are taken for cloud
 
 
+def usual_sharpness(classes: int) -> float:
+    """The more classes share the odds, the sharper those must fall."""
+    return USUAL_SHARPNESS * (min(classes, 20) / 6) ** 0.35
+
+
 @dataclass(frozen=True)
 class Belief:
     """What labels have shown of a classifier's distances."""
@@ -46,8 +51,7 @@ class Belief:
         """`cover` is the share of the scene that lies beside a label."""
         groups = len(np.unique(evidence.groups))
         own = groups / (groups + USUAL_GROUPS)
-        # The more classes share the odds, the sharper those must fall.
-        usual = USUAL_SHARPNESS * (min(len(evidence.distances), 20) / 6) ** 0.35
+        usual = usual_sharpness(len(evidence.distances))
         fitted = fit_sharpness(evidence.distances, evidence.labels, evidence.weights)
         share = 1 - unknown_share(evidence.distances.min(axis=0), evidence.weights, gauged)
         best = scores(evidence.distances, cap).min(axis=0)

@@ -1,6 +1,7 @@
 """The user's thresholds or targets to the thresholds in force."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -35,6 +36,15 @@ def choose_thresholds(
     if any(target is not None for target in (max_error, min_precision, min_recall)):
         if chosen:
             raise InputError("A target chooses min_confidence. Give one or the other.")
+        if len(legend) == 1:
+            if max_error is not None or min_precision is not None or min_credibility is not None:
+                raise InputError(
+                    "With one class, no label shows what else is kept, so no error or precision can be "
+                    "promised. Give either min_recall or min_credibility, or label other classes too."
+                )
+            by_credibility = [replace(held, confidence=held.credibility) for held in witnesses]
+            recall = _by_class("min_recall", min_recall, legend)
+            return Thresholds(0.0, max(min_confidences(by_credibility, legend, 0, None, {}, recall).values()))
         precision = _by_class("min_precision", min_precision, legend)
         if isinstance(max_error, Mapping):  # a class's error is what its precision lacks
             for code, error in _by_class("max_error", max_error, legend).items():

@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from .periods import on_calendar
-from .spectrum import unbroken_runs
+from .spectrum import MIN_BANDS, is_spectrum, unbroken_runs
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,13 @@ class Bands(tuple[Band, ...]):
         dated = [i for i, band in enumerate(self) if band.date]
         own = dated or [i for i, band in enumerate(self) if band.wavelength]
         return own or list(range(len(self)))
+
+    @property
+    def spectral(self) -> bool:
+        """Whether they are a spectrometer's, on one date. Without wavelengths, many unnamed ones are."""
+        if self.dates or (wavelengths := self.wavelengths) is None:
+            return not (self.dates or self.named) and len(self) >= MIN_BANDS
+        return bool(is_spectrum(wavelengths))
 
     def by_date(self) -> list[list[int]]:
         """The indices of each date's bands. Undated bands come last, as one more group."""

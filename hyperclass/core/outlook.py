@@ -11,6 +11,8 @@ BASES = {
     "adapted": "an estimate from the pixels of the scene that the model was adapted to, with no guarantee",
     "points": "random points that the model also learned from, so they hold only roughly",
     "sample": "a separate calibration sample, with a guarantee as far as that is a random one of this map",
+    "library": "a rough estimate from the scene's own pixels, which no label on it has checked",
+    "spectra": "one spectrum for each class, so they are a guess",
     "labels": "the held-out labels, so they speak for ground like those and not for the map",
 }
 MOST_DOUBTED = 12  # neighbours make an error at most this many times likelier

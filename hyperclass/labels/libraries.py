@@ -18,6 +18,7 @@ from ..geo.tables import bare_name, column_like, numbers, read_text_table
 from .columns import class_column
 from .features import counted, label_rows
 from .legend import Legend
+from .repeats import repeats
 from .samples import Samples
 
 _NUMBER = r"\d+(?:[\s']\d{3})?(?:[.,]\d+)?(?:e[+-]?\d+)?"
@@ -103,6 +104,8 @@ def label_spectra(
     final, names, colours = legend.settle(rows["code"].tolist())
     stated = pd.factorize(rows["group"])[0]
     copies = np.unique(values, axis=0, return_inverse=True)[1]  # a repeated spectrum is no new evidence
+    if bands.spectral and (stated < 0).any():
+        copies = repeats(values, rows["code"].to_numpy())
     groups = pd.factorize(np.where(stated >= 0, -1 - stated, copies))[0]
     rows = rows.assign(code=rows["code"].map(final), group=groups, row=np.arange(len(rows)))
     rows = rows.assign(scene=0, col=0, date="", weight=1.0, calibrates=True, designed=False).reset_index(

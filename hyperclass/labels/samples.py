@@ -38,12 +38,18 @@ class Samples:
     # Float32 (samples, bands). A library comes with them, and other samples get them from their scenes.
     values: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
     bands: Bands = field(default_factory=Bands)
+    resampled: bool = False  # whether a library's own bands were others, so that it is of another instrument
 
     def __len__(self) -> int:
         return len(self.table)
 
     def __getitem__(self, column: str) -> np.ndarray:
         return self.table[column].to_numpy()
+
+    @property
+    def unplaced(self) -> bool:
+        """Whether these are a library's spectra, or single pixels, which say as little of the scene."""
+        return self.table["code"].is_unique if self.grids else not self.bands.dates
 
     def take(self, chosen: np.ndarray) -> Self:
         table = self.table.iloc[chosen].reset_index(drop=True)

@@ -27,7 +27,7 @@ class Model(Trained):
     held_out: HeldOut
     thresholds: Thresholds  # the defaults
     report: Report
-    survey: Survey | None  # a model of format 1 has none
+    survey: Survey | None  # a model of one class, or of format 1, has none
     id: str = ""  # the same for two models only if they make the same maps
     path: Path | None = None  # once it is saved or loaded
 
@@ -41,7 +41,7 @@ class Model(Trained):
 
     @property
     def basis(self) -> str:
-        """What thresholds, targets and sets rest on: "scene", "adapted", "points", "sample" or "labels"."""
+        """What thresholds, targets and sets rest on: "scene", "library" or another key of `BASES`."""
         return self.survey.outlook.basis if self.survey else "labels"
 
     @property
@@ -70,10 +70,9 @@ class Model(Trained):
         return schema.encode(self, self.calibration, self.held_out, self.thresholds, self.report, self.survey)
 
     def __repr__(self) -> str:
-        return (
-            f"<hyperclass Model: {len(self.legend)} classes, {len(self.bands)} bands, {self.metric} metric, "
-            f"{self.report.accuracy:.1%} held-out accuracy>"
-        )
+        classes = f"{len(self.legend)} classes" if len(self.legend) > 1 else "1 class"
+        held = f"{self.report.accuracy:.1%} held-out accuracy" if self.report.measured else "nothing held out"
+        return f"<hyperclass Model: {classes}, {len(self.bands)} bands, {self.metric} metric, {held}>"
 
 
 def load_model(source: PathLike | Model) -> Model:
@@ -91,6 +90,8 @@ def load_model(source: PathLike | Model) -> Model:
 
 
 def survey_in(model: Model, purpose: str) -> Survey:
+    if len(model.legend) == 1:
+        raise InputError(f"A model needs two classes {purpose}, and this has one. Label another class.")
     if not model.survey:
         raise InputError(f"This model is from an earlier version, and too old {purpose}. Train it again.")
     return model.survey

@@ -28,17 +28,13 @@ def calibrate(
     trained: Trained, evidence: Evidence, split: str, scene: SceneSample | None = None, basis: str = "scene"
 ) -> Model:
     """`split` tells the user which samples these were, and `basis` is a key of `BASES`."""
-    if not len(evidence.labels):
-        raise InputError(
-            "No label can be held out to calibrate on. Label at least two separate places of each class; "
-            "points suggested by `sample` do not count."
-        )
-    own = Calibration.of(evidence, trained.cap, trained.settings["per_class"])
-    own.check_classes(list(trained.legend.values()))
+    own = check_evidence(trained, evidence)
     if scene:
         patches = scene.patches()
         cover = sum(patches.cover(np.column_stack([at.rows, at.cols])) for at in trained.locations)
-        sample = sample_of(trained, scene, Belief.of(evidence, trained.cap, cover, _gauged(trained)))
+        belief = Belief.of(evidence, trained.cap, cover, _gauged(trained))
+        # Neighbours make up for labels that were drawn on pure ground, which a library's were not.
+        sample = sample_of(trained, scene, belief if trained.locations else replace(belief, neighbours=0))
     if scene and sample.enough:
         if basis != "scene":
             sample.anchor(evidence)
@@ -49,6 +45,18 @@ def calibrate(
     else:
         outcome = _on_labels(trained, evidence, own, basis if basis == "sample" else "labels")
     return model_from(trained, outcome, evidence, split)
+
+
+def check_evidence(trained: Trained, evidence: Evidence) -> Calibration:
+    """Its own calibration, if there is enough of it."""
+    if not len(evidence.labels):
+        raise InputError(
+            "No label can be held out to calibrate on. Label at least two separate places of each class; "
+            "points suggested by `sample` do not count."
+        )
+    own = Calibration.of(evidence, trained.cap, trained.settings["per_class"])
+    own.check_classes(list(trained.legend.values()))
+    return own
 
 
 class Outcome(NamedTuple):

@@ -94,7 +94,8 @@ def classify(
         check, unlike = None, notice_if_unlike(scene, model, recogniser, pixels)
 
     by_class = [name for name, wanted in (("p_value", p_values), ("probability", probabilities)) if wanted]
-    if not (by_class or model.calibration.per_class or model.context > 1 or recogniser.handicaps is not None):
+    every = by_class or model.calibration.per_class or model.context > 1 or recogniser.handicaps is not None
+    if not every and len(model.codes) > 1:
         recogniser = replace(recogniser, trained=replace(recogniser.classifier, two_only=True))
     depth = len(LAYERS) + len(by_class) * len(model.codes)
     if model.context > 1:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..classifier.formulas import Derive, Formula
-from ..classifier.transforms import Normalise, Transform, Transforms
+from ..classifier.transforms import Direction, Normalise, Transform, Transforms
 from ..core.bands import Bands
 from ..core.errors import InputError, listing
 from ..core.limits import check_band_count
@@ -55,7 +55,8 @@ def transforms_for(features: list[str], normalise: bool, samples: Samples) -> Tr
     count, spectrum = Transforms(steps).features(len(samples.bands)), samples.bands.measured()
     check_band_count(count, "With its features, the scene")
     if normalise:
-        steps.append(Normalise(None if len(spectrum) == count else np.array(spectrum)))
+        kind = Direction if samples.unplaced else Normalise
+        steps.append(kind(None if len(spectrum) == count else np.array(spectrum)))
     return Transforms(steps)
 
 

@@ -21,7 +21,7 @@ MOST_CONFUSED = 30  # classes in a confusion table that is shown
 class Report:
     """Every figure is of held-out samples, and of all of them, rejected or not, unless it says otherwise."""
 
-    accuracy: float
+    accuracy: float  # NaN if nothing could be held out
     mean_class_accuracy: float
     split: str  # how the samples were held out
     classes: pd.DataFrame  # by code: name, pixels, groups, precision, recall, coverage of 90% sets
@@ -34,6 +34,11 @@ class Report:
     notes: list[str]
     understood: dict[str, str]  # of the inputs: the grid, bands, masks, layers left out and class column
 
+    @property
+    def measured(self) -> bool:
+        """Whether anything could be held out."""
+        return not np.isnan(self.accuracy)
+
     def to_dict(self) -> dict[str, Any]:
         """The report as plain data that JSON can hold.
 
@@ -43,8 +48,8 @@ class Report:
         ['level', 'observed', 'set_size']
         """
         return {
-            "accuracy": self.accuracy,
-            "mean_class_accuracy": self.mean_class_accuracy,
+            "accuracy": self.accuracy if self.measured else None,
+            "mean_class_accuracy": self.mean_class_accuracy if self.measured else None,
             "split": self.split,
             **{name: _plain(getattr(self, name)) for name in TABLES},
             "notes": self.notes,
@@ -62,8 +67,7 @@ class Report:
         """
         tables = {name: pd.DataFrame.from_dict(facts[name], "tight") for name in TABLES}
         return cls(
-            facts["accuracy"],
-            facts["mean_class_accuracy"],
+            *(np.nan if facts[name] is None else facts[name] for name in ("accuracy", "mean_class_accuracy")),
             facts["split"],
             notes=facts["notes"],
             understood=facts["understood"],
@@ -89,6 +93,8 @@ class Report:
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
     def _headline(self) -> str:
+        if not self.measured:
+            return self.split
         return (
             f"Held-out accuracy is {self.accuracy:.1%} overall, and {self.mean_class_accuracy:.1%} "
             f"as a mean of the classes. That is of the labels, and not of the map. {self.split}"
@@ -100,11 +106,13 @@ class Report:
     def _tables(self) -> list[tuple[str, pd.DataFrame]]:
         names = self.classes["name"]
         confusion = self.confusion.reset_index(drop=True).rename_axis(columns=None)
-        confusion.insert(0, "true", [f"{name} ({code})" for code, name in names.items()])
+        confusion.insert(0, "true", [f"{names[code]} ({code})" for code in self.confusion.index])
         tables = {
             "Classes (coverage is that of 90% sets)": self.classes.reset_index(),
             "Confusion (weighted pixels, true by mapped)": confusion if len(names) <= MOST_CONFUSED else None,
-            "Accuracy against the share kept": self.tradeoff.iloc[:: -(-len(self.tradeoff) // MOST_ROWS)],
+            "Accuracy against the share kept": self.tradeoff.iloc[
+                :: -(-len(self.tradeoff) // MOST_ROWS) or 1
+            ],
             "Prediction sets": self.coverage[self.coverage["level"].isin([0.8, 0.9, 0.95])],
             "Bands that matter most": self.bands.head(MOST_ROWS).dropna(axis=1, how="all"),
             "Labels to check: held out, these look like another class": self.suspects.head(MOST_ROWS),

@@ -1,6 +1,8 @@
 """The figures of a report, from held-out samples."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -55,13 +57,6 @@ def report_on(
         for level in LEVELS
         if len(own) >= scores_needed(level)
     ]
-    bands = pd.DataFrame(
-        {
-            "band": [band.label for band in trained.bands],
-            "wavelength": trained.bands.column("wavelength"),
-            "relevance": trained.recogniser.relevances,
-        }
-    )
     if untested := listing(classes["name"][classes["recall"].isna()]):
         split += f" No sample of {untested} was held out, so neither figure covers that."
     return Report(
@@ -73,11 +68,56 @@ def report_on(
         coverage=pd.DataFrame(coverage, columns=["level", "observed", "set_size"]),
         tradeoff=_tradeoff(held, thresholds),
         reliability=_reliability(held, probabilities(evidence.distances, survey.sharpness).max(axis=0)),
-        bands=bands.sort_values("relevance", ascending=False, kind="stable", ignore_index=True),
+        bands=_ranked_bands(trained),
         suspects=trained.suspects,
         notes=list(trained.notes),
         understood=trained.understood,
     )
+
+
+def report_on_one_class(trained: Trained, kept: float, split: str) -> Report:
+    """`kept` is the share of held-out samples that are, or NaN if there are none."""
+    codes = pd.Index(trained.codes, name="code")
+    classes = pd.DataFrame({"name": pd.Series(trained.legend), **trained.counts}, codes)
+    return Report(
+        accuracy=kept,
+        mean_class_accuracy=kept,
+        split=split,
+        classes=classes.assign(precision=np.nan, recall=kept, coverage=np.nan),
+        **_no_tables(),
+        bands=_ranked_bands(trained),
+        suspects=trained.suspects,
+        notes=list(trained.notes),
+        understood=trained.understood,
+    )
+
+
+def without_figures(report: Report, split: str) -> Report:
+    """For a model of which nothing could be held out."""
+    classes = report.classes.assign(precision=np.nan, recall=np.nan, coverage=np.nan)
+    return replace(
+        report, accuracy=np.nan, mean_class_accuracy=np.nan, split=split, classes=classes, **_no_tables()
+    )
+
+
+def _no_tables() -> dict[str, Any]:
+    return {
+        "confusion": pd.DataFrame(),
+        "coverage": pd.DataFrame(columns=["level", "observed", "set_size"]),
+        "tradeoff": pd.DataFrame(columns=["min_confidence", "kept", "accuracy"]),
+        "reliability": pd.DataFrame(columns=["probability", "accuracy", "share"]),
+    }
+
+
+def _ranked_bands(trained: Trained) -> pd.DataFrame:
+    bands = pd.DataFrame(
+        {
+            "band": [band.label for band in trained.bands],
+            "wavelength": trained.bands.column("wavelength"),
+            "relevance": trained.recogniser.relevances,
+        }
+    )
+    return bands.sort_values("relevance", ascending=False, kind="stable", ignore_index=True)
 
 
 def _crossed_p_values(evidence: Evidence, calibration: Calibration) -> np.ndarray:

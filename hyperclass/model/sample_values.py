@@ -62,7 +62,8 @@ def on_bands_of(scene: xr.DataArray, library: Samples) -> Samples:
         bands = bands.where(_covers(library.bands, band) for band in bands) or bands
     indices, resample = resampling(bands, library.bands, "the library")
     library = without_wild(library)
-    return replace(library, values=resample.of_samples(library.values[:, indices]), bands=bands)
+    values = resample.of_samples(library.values[:, indices])
+    return replace(library, values=values, bands=bands, resampled=bool(resample))
 
 
 def _covers(offered: Bands, wanted: Band) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from affine import Affine
 from rasterio.crs import CRS
 
+from ..classifier.background import Background
 from ..classifier.context import ContextClassifier, windows
 from ..classifier.formulas import Derive
 from ..classifier.metrics import METRICS
@@ -15,7 +16,7 @@ from ..classifier.projection import Projection
 from ..classifier.prototypes import Classifier
 from ..classifier.recogniser import Recogniser
 from ..classifier.strangeness import Gauge
-from ..classifier.transforms import Normalise, Relight, Season, Transform, Transforms
+from ..classifier.transforms import Direction, Normalise, Relight, Season, Transform, Transforms
 from ..conformal.calibration import Calibration
 from ..conformal.held_out import HeldOut
 from ..conformal.survey import Belief, Survey
@@ -31,7 +32,7 @@ from .report import Report
 from .trained import Trained
 
 SAVED_TRANSFORMS: dict[str, type[Transform]] = {
-    kind.name: kind for kind in (Derive, Normalise, Relight, Season)
+    kind.name: kind for kind in (Derive, Direction, Normalise, Relight, Season)
 }
 _CLASSIFIER = ("centre", "matrix", "prototypes", "starts", "spectra", "relevances")
 _JUDGED = ("true", "mapped", "confidence", "credibility", "groups", "weights")
@@ -41,6 +42,7 @@ ARRAYS = {
     "survey": _JUDGED,
     "appearance": ("levels", "typical"),
     "gauge": ("light", "levels", "spreads", "gaps", "limits"),
+    "background": ("prototypes", "limits"),
     "pixel": _CLASSIFIER,
     "around": _CLASSIFIER,
 }
@@ -97,6 +99,7 @@ def encode(
         "survey": survey and survey.pixels,
         "appearance": trained.appearance,
         "gauge": classifiers["pixel"].gauge,
+        "background": classifiers["pixel"].background,
     }
     for part, own in ({"held_out": held} | optional).items():
         if own:
@@ -156,7 +159,9 @@ def decode(facts: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
             stored["date"],
         )
 
-    pixel = replace(classifier("pixel"), gauge=optional("gauge", Gauge))
+    pixel = replace(
+        classifier("pixel"), gauge=optional("gauge", Gauge), background=optional("background", Background)
+    )
     context, limits = facts["context"], facts["thresholds"]
     transforms = Transforms(transform(*entry) for entry in enumerate(facts["transforms"]))
     recogniser = Recogniser(
@@ -203,7 +208,7 @@ def _check_shapes(recogniser: Recogniser, calibration: Calibration, bands: int, 
     """The kernels do not check their indices, so arrays that do not fit together must stop here."""
     features = recogniser.transforms.features(bands)
     fits: list[Any] = [
-        bands <= MAX_BANDS and 2 <= classes <= MAX_CLASSES and 1 <= recogniser.context <= MAX_CONTEXT,
+        bands <= MAX_BANDS and 1 <= classes <= MAX_CLASSES and 1 <= recogniser.context <= MAX_CONTEXT,
         calibration.scores.shape == calibration.labels.shape == calibration.weights.shape,
         calibration.scores.dtype == np.float32 and np.isfinite(calibration.scores).all(),
         calibration.labels.min() >= 0 and calibration.labels.max() < classes,
@@ -220,6 +225,10 @@ def _check_shapes(recogniser: Recogniser, calibration: Calibration, bands: int, 
             (a.shape, a.dtype) == (shape, "float32")
             for a, shape in zip(vars(gauge).values(), shapes, strict=True)
         ]
+    if background := recogniser.classifier.background:
+        rivals, rank = background.prototypes, len(recogniser.classifier.projection.matrix)
+        fits += [classes == 1, background.limits.shape == (2,), rivals.dtype == np.float32]
+        fits += [rivals.size, rivals.shape[1:] == (rank,)]
     fits.append(recogniser.handicaps is None or recogniser.handicaps.shape == (classes,))
     for classifier in _classifiers(recogniser).values():
         projection, prototypes, starts = classifier.projection, classifier.prototypes, classifier.starts

@@ -50,7 +50,7 @@ class Surroundings:
 
     def _patches(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
         """The samples of a tile, the window around them, and their rows and columns in it."""
-        margin, usual = halo(self.context), UsualRange(self.samples)
+        margin, usual = halo(self.context), UsualRange(self.samples.values, self.samples["code"])
         for index, table in self.samples.table.groupby("scene"):
             scene = self.scenes[index]
             indices, resample = resampling(self.samples.bands, Bands.of(scene), quiet=True)

@@ -12,6 +12,7 @@ import xarray as xr
 from .. import __version__
 from ..classifier.learner import Learner
 from ..classifier.metrics import metric_named
+from ..classifier.metrics.for_libraries import Native
 from ..classifier.metrics.interface import Metric
 from ..classifier.recogniser import Recogniser
 from ..classifier.season_trial import FEW_DATES, for_season, season_if_better
@@ -32,7 +33,9 @@ from .calibrated import Model
 from .calibrating import calibrate, evidence_of
 from .derived_features import feature_names, series_of, transforms_for
 from .legend_sources import given_legend
+from .library_training import Transfer, check_library_scale, goes_by_shape
 from .locations import Location
+from .one_class import Detection
 from .report_figures import note_weak_classes, suspects_among
 from .scene_sample import SceneSample
 from .seasons import in_seasons, seen_dates
@@ -58,7 +61,7 @@ def train(
     min_cover: float = 0.5,
     calibration: Any = None,
     per_class: bool = False,
-    normalise: bool = False,
+    normalise: bool | None = None,
     colours: Mapping[Any, str] | None = None,
     features: str | Sequence[str] | None = None,
     rename: Mapping[Any, Any] | None = None,
@@ -92,7 +95,8 @@ def train(
     per_class
         Calibrate each class on its own samples, so that sets cover every class and not just the whole.
     normalise
-        Divide each spectrum by its brightness, here and in every scene that the model maps.
+        Divide each spectrum by its brightness, here and in every scene that the model maps. By default
+        that is done for a library, and not for labels on the scene.
     colours
         By class name or code, such as `{"water": "navy"}`.
     features
@@ -142,6 +146,11 @@ def train(
         raise InputError("A library's spectra have no neighbours. Leave out context, or label the scene.")
     samples = training_samples(scenes, located, not normalise, seed)
     legend = {code: samples.legend[code] for code in np.unique(samples["code"]).tolist()}
+    if context > 1 and len(legend) == 1:
+        raise InputError("context chooses between classes, and there is only one. Leave it out.")
+    normalise = goes_by_shape(samples, scenes) if normalise is None else normalise
+    if not (normalise or samples.grids):
+        check_library_scale(scenes[0], samples)
     colours = samples.colours | given.colours | chosen_colours(samples.legend, colours)
     notes, locations = samples.notes, Location.all_of(located.table, located.grids)
     if dropped := [str(band) for band in Bands.of(scenes[0]) if band not in set(samples.bands)]:
@@ -157,13 +166,23 @@ def train(
     transforms = _with_season(samples, transforms_for(features, normalise, samples), measure, seed)
     labelled = [scenes[index] for index in np.unique(samples["scene"])]
     unlabelled = SceneSample.of(labelled, samples.bands, transforms, len(samples.legend), context)
-    unlabelled = unlabelled.changed(UsualRange(samples).tamed)
-    classifier, evidence, folds, cut, overlap = _cross_validate(
-        scenes, samples, unlabelled, transforms, measure, context, seed
+    method: Detection | Transfer | None = None
+    if len(legend) == 1:
+        method = Detection.of(samples, unlabelled, transforms)
+    elif samples.unplaced and context == 1:
+        method = Transfer.if_needed(samples, unlabelled, transforms)
+    else:
+        unlabelled = unlabelled.changed(UsualRange(samples.values, samples["code"]).tamed)
+    classifier, evidence, folds, cut, overlap = (
+        method.validate(measure, seed)
+        if method
+        else _cross_validate(scenes, samples, unlabelled, transforms, measure, context, seed)
     )
     recogniser = Recogniser(classifier, transforms)
+    cap = method.cap(recogniser) if method else evidence.cap()
     counts = samples.table.groupby("code")["group"].agg(pixels="size", groups="nunique")
-    note_weak_classes(counts.assign(name=pd.Series(legend)), cut, notes)
+    if len(evidence.labels):
+        note_weak_classes(counts.assign(name=pd.Series(legend)), cut, notes)
     settings = {"metric": metric, "context": context, "seed": seed, "min_cover": float(min_cover)}
     settings |= {"per_class": bool(per_class), "normalise": bool(normalise), "features": features}
     trained = Trained(
@@ -176,10 +195,10 @@ def train(
         value_range=value_range(samples.values),
         settings=settings | {"hyperclass": __version__, "prototypes": len(recogniser.classifier.prototypes)},
         recogniser=recogniser,
-        cap=evidence.cap(),
+        cap=cap,
         locations=locations,
         counts=counts,
-        suspects=suspects_among(samples, evidence, legend, evidence.cap()),
+        suspects=suspects_among(samples, evidence, legend, cap),
         notes=list(notes),
         understood=understood(scenes[0], samples.bands)
         | ({"Features": "; ".join(features)} if features else {})
@@ -192,13 +211,17 @@ def train(
     if calibration is not None:
         evidence = evidence_of(trained, scenes, checks)
         split = f"Measured on the separate calibration sample: {evidence.size()}."
+        if isinstance(method, Detection):
+            return method.calibrate(trained, evidence, split)
         return calibrate(trained, evidence, split, unlabelled, "sample")
     split = f"Measured on {evidence.size()}, each group held out whole, in {folds} folds."
     if context > 1:
         split += f" The windows of {overlap:.0%} of them reach a pixel that their fold trained on."
-    random = samples["designed"][evidence.rows].all()
+    if method:
+        return method.calibrate(trained, evidence, split)
+    random, surveyed = samples["designed"][evidence.rows].all(), samples.grids or samples.unplaced
     return calibrate(
-        trained, evidence, split, unlabelled if samples.grids else None, "points" if random else "scene"
+        trained, evidence, split, unlabelled if surveyed else None, "points" if random else "scene"
     )
 
 
@@ -224,8 +247,9 @@ def _cross_validate(
     labels = np.unique(samples["code"], return_inverse=True)[1]
     around = Surroundings(scenes, samples, transforms, context) if context > 1 else None
     features = around.features() if around else transforms.of_samples(samples.values)
-    # A library's spectra are of another instrument, and cannot say which of a scene's pixels are credible.
     taught = metric.aided and bool(samples.grids)
+    if metric.aided and not (taught or transforms.keeps_scale):
+        metric = Native()
     patches = unlabelled.changed(lambda image: transforms(image)[0]).patches() if taught else None
     learner = Learner(features, labels, seed, context, samples["weight"] * samples["designed"], patches)
     derived = np.arange(len(samples.bands), features.shape[-1])[:, None]  # none lies beside another

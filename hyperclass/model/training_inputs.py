@@ -66,29 +66,29 @@ def training_samples(scenes: list[xr.DataArray], located: Samples, check: bool, 
         )
         check_units(*described, same_scene=date_of(scene) == date_of(scenes[0]) != "")
     if located.grids:
-        samples, others = with_values(located, scenes, seed), scenes[1:]
+        samples = with_values(located, scenes, seed)
         if located.grids[0] in located.grids[1:] and not samples.bands.dates:
             samples.notes.append(
                 "Scenes of one place were pooled, so the model maps one date at a time. For one map from all "
                 "the dates, stack them with open_scene or --stack."
             )
     else:
-        samples, others = on_bands_of(scenes[0], located), scenes[:1]
+        samples = on_bands_of(scenes[0], located)
         samples.notes.append(
-            "The held-out figures and thresholds speak for the library's own spectra, not for a scene's "
-            "pixels. To hold for a map, calibrate on labels in the scene."
+            "Held-out figures speak for the library's own spectra, not for a scene's pixels. For figures "
+            "that hold for the map, calibrate on random points in the scene."
         )
     first = value_range(samples.values[samples["scene"] == samples["scene"].min()])
-    for scene in others if check else ():
+    for scene in scenes[1:] if check and located.grids else ():
         check_scale(scene, None, first)
 
     names, present = samples.legend, set(samples["code"].tolist())
     if lost := [names[code] for code in located.table["code"].unique() if code not in present]:
         samples.notes.warn(f"No label of {listing(lost)} lies on data, so the map will not have it.")
     if len(present) < 2:
-        raise InputError(
-            f"Two classes are needed, and the labels on the scene have only one: {names[present.pop()]}. "
-            "Label another class, or check that the right field is used."
+        samples.notes.warn(
+            f"The labels have only one class, so each pixel is {names[min(present)]} or is rejected. If "
+            "there should be more, check that the right field is used."
         )
     if not samples.worded:
         return samples

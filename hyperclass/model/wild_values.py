@@ -16,8 +16,8 @@ FAR, VERY_FAR = 10, 100
 class UsualRange:
     """Each band's range over the middle halves of all classes, so that a rare but bright class lies in it."""
 
-    def __init__(self, samples: Samples) -> None:
-        classes = pd.DataFrame(samples.values.astype(float)).groupby(samples["code"])
+    def __init__(self, values: np.ndarray, codes: np.ndarray) -> None:
+        classes = pd.DataFrame(values.astype(float)).groupby(codes)
         low = classes.quantile(0.25, "higher").min().to_numpy()
         high = classes.quantile(0.75, "lower").max().to_numpy()
         self._middle, self._width = (low + high) / 2, np.where(high > low, high - low, 1e15)
@@ -33,7 +33,7 @@ class UsualRange:
 
 
 def without_wild(samples: Samples) -> Samples:
-    wild = UsualRange(samples).wild(samples.values)
+    wild = UsualRange(samples.values, samples["code"]).wild(samples.values)
     if not wild.any():
         return samples
     found, values = samples.take(wild), samples.values[wild]

@@ -130,7 +130,7 @@ class Explorer(anywidget.AnyWidget):
         self.expected_error = None if np.isnan(error) else error
 
     def _error(self, thresholds: Thresholds) -> float:
-        if (outlook := self._whole.info.outlook) and outlook.unlike:
+        if len((info := self._whole.info).legend) == 1 or (info.outlook and info.outlook.unlike):
             return np.nan
         if self._model:
             held = self._model.witnesses[0]
