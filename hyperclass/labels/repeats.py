@@ -18,19 +18,18 @@ def repeats(spectra: np.ndarray, codes: np.ndarray) -> np.ndarray:
     shapes = pd.DataFrame(unit(spectra[:, :: -(-spectra.shape[1] // MOST_BANDS)]))
     classes = shapes.groupby(codes)
     white = whitening(moments((shapes - classes.transform("mean")).to_numpy()), RIDGE)
-    centres = classes.mean().to_numpy() @ white
+    centres = classes.mean().to_numpy()
     gaps = np.sort(cdist(centres, centres), axis=1)[:, min(1, len(centres) - 1)]
     sets = np.zeros(len(spectra), int)
     for gap, (_, own) in zip(gaps, classes, strict=True):
-        sets[own.index] = sets.max() + _clusters(own.to_numpy() @ white, OF_GAP * gap)
+        alike = np.sqrt(2 * own.var(ddof=0).sum()) <= OF_GAP * gap
+        sets[own.index] = sets.max() + (1 if alike else _clusters(own.to_numpy() @ white))
     return sets
 
 
-def _clusters(points: np.ndarray, least: float) -> np.ndarray:
-    """Numbered from 1. Those of one cluster lie within `least` of each other on average, or somewhat more."""
-    if len(points) == 1:
-        return np.ones(1, int)
+def _clusters(points: np.ndarray) -> np.ndarray:
+    """Numbered from 1."""
     some = points[:: -(-len(points) // MOST_SPECTRA)]
     distances = pdist(some)
-    reach = max(OF_CLASS * np.quantile(distances, 0.75), least)
+    reach = OF_CLASS * np.quantile(distances, 0.75)
     return fcluster(linkage(distances, "average"), reach, "distance")[nearest_of(some, points)]

@@ -69,6 +69,8 @@ def tradeoff(model: Model | PathLike, *, ax: Axes | None = None) -> Axes:
     """
     model = load_model(model)
     table, defaults = model.report.tradeoff, model.thresholds
+    if table.empty:
+        return _unmeasured(ax)
     level = float(defaults.confidence_for(model.codes[:1]))
     kept, accuracy = (np.interp(level, table["min_confidence"], table[name]) for name in ("kept", "accuracy"))
     drawn = axes(ax, (5.5, 4))
@@ -87,6 +89,8 @@ def coverage(model: Model | PathLike, *, ax: Axes | None = None) -> Axes:
     >>> ax = hc.plot.coverage(model)
     """
     table = load_model(model).report.coverage
+    if table.empty:
+        return _unmeasured(ax)
     drawn = axes(ax, (4.8, 4.2))
     (ideal,) = drawn.plot([0.45, 1], [0.45, 1], color="0.6", linestyle="--")
     (line,) = drawn.plot(table["level"], table["observed"], "o-", color=INK)
@@ -125,6 +129,8 @@ def confusion(source: "Model | PathLike | Assessment", *, ax: Axes | None = None
         table, names = report.confusion, report.classes["name"]
     else:
         table, names = source.confusion_shares, source.classes["name"]
+    if table.empty:
+        return _unmeasured(ax)
     shares = table.div(table.sum(axis=1), axis=0).to_numpy(float)
     side = np.clip(0.36 * len(table), 3, 9)
     ax = axes(ax, (side + 2.8, side + 1.8))
@@ -143,6 +149,13 @@ def confusion(source: "Model | PathLike | Assessment", *, ax: Axes | None = None
             col, row, f"{100 * shares[row, col]:.0f}", color=colour, ha="center", va="center", size="small"
         )
     return ax
+
+
+def _unmeasured(ax: Axes | None) -> Axes:
+    drawn = axes(ax, (4.8, 1))
+    drawn.text(0.5, 0.5, "Too few labels or classes to measure this", ha="center", va="center")
+    drawn.set_axis_off()
+    return drawn
 
 
 def _in_percent(ax: Axes, across: str, up: str) -> None:

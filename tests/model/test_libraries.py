@@ -139,3 +139,13 @@ def test_one_spectrum_alone_is_found(flown):
     credibility = hc.classify(flown, model)["credibility"].values
     assert roc_auc_score(TRUTH[8:].ravel() == 1, credibility[8:].ravel()) > 0.99
     assert "no p-value" in str(model.report) and not model.report.measured
+
+
+@pytest.mark.parametrize("name", ["lone", "one_class"])
+def test_such_maps_are_written_and_reported(name, request, flown, scene_path, tmp_path):
+    model = request.getfixturevalue(name)
+    result = hc.classify(scene := flown if name == "lone" else scene_path, model)
+    hc.write(result, tmp_path / "map.tif")
+    page = hc.write_report(result, tmp_path / "report.html", scene=scene).read_text("utf-8")
+    assert "nan%" not in page and model.report.notes[-1][:30] in page
+    assert hc.plot.confusion(model).texts[0].get_text().startswith("Too few")
