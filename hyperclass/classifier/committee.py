@@ -28,7 +28,7 @@ class Densities:
 
     @classmethod
     def of(cls, samples: np.ndarray, labels: np.ndarray, settings: Settings) -> Self:
-        metric, samples = settings.metric, samples.astype(np.float64)
+        metric, samples = settings.metric, settings.drifted(samples.astype(np.float64))
         start = metric.start(samples, labels, metric.noise(samples, labels), settings.rank, ())
         projection = Projection(start.centre, start.omega @ start.basis.T)
         points = (samples - start.centre) @ projection.matrix.T
@@ -61,7 +61,8 @@ class Committee:
     def of(cls, samples: np.ndarray, labels: np.ndarray, settings: Settings, seed: int) -> Self:
         steps = int(np.clip(2 * len(labels), MOST_STEPS // 3, MOST_STEPS))
         simple, spread = replace(settings, prototypes=PROTOTYPES, steps=steps, beta=BETA), deviation(samples)
-        by_band = fit(samples / spread, labels, replace(simple, metric=Relevance()), seed)
+        standard = replace(simple, metric=Relevance()).projected(lambda drift: drift / spread)
+        by_band = fit(samples / spread, labels, standard, seed)
         unscaled = Projection(by_band.projection.centre * spread, by_band.projection.matrix / spread)
         return cls(
             Densities.of(samples, labels, settings),

@@ -84,6 +84,8 @@ class Learner:
     ) -> ContextClassifier:
         _, labels, shares = self._take(rows)
         settings = replace(settings, metric=DEFAULT_METRIC, noise=CONTEXT_NOISE, runs=())
+        means = self.samples.shape[1] - 1
+        settings = settings.projected(lambda drift: np.tile(drift @ pixel.projection.matrix.T, means))
         around = fit(projected_means(pixel, self.samples[rows]), labels, settings, self.seed, shares, lesson)
         return ContextClassifier(self.context, pixel, around)
 

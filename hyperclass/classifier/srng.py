@@ -1,6 +1,7 @@
 """Train one classifier by supervised relevance neural gas."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -33,11 +34,19 @@ class Settings:
     pace: float = 1.0  # times the usual length of a step
     support: int = SAMPLES_PER_PROTOTYPE  # the fewest samples for each prototype
     steady: bool = False  # start where the samples say, and not where the seed does
+    drift: np.ndarray | None = field(default=None, compare=False)  # (NOISE_ROWS, bands), added to the inputs
 
     def __post_init__(self) -> None:
         for name in ("prototypes", "rank", "beta", "gamma", "steps"):
             if (value := getattr(self, name)) is not None and not value > 0:
                 raise InputError(f"{name} must be above 0, not {value}.")
+
+    def drifted(self, samples: np.ndarray) -> np.ndarray:
+        return samples if self.drift is None else samples + np.resize(self.drift, samples.shape)
+
+    def projected(self, change: Callable[[np.ndarray], np.ndarray]) -> "Settings":
+        """For inputs that went through this linear map."""
+        return self if self.drift is None else replace(self, drift=change(self.drift))
 
 
 class Lesson(NamedTuple):
@@ -62,8 +71,9 @@ def fit(
     alone decide where the metric starts and how far a typical pixel lies.
     """
     rng, metric, samples = np.random.default_rng(seed), settings.metric, samples.astype(np.float64)
-    (labelled, bands), deviations = samples.shape, metric.noise(samples, labels)
-    start = metric.start(samples, labels, deviations, settings.rank, settings.runs or [np.arange(bands)])
+    (labelled, bands), drifted = samples.shape, settings.drifted(samples)
+    deviations = metric.noise(drifted, labels)
+    start = metric.start(drifted, labels, deviations, settings.rank, settings.runs or [np.arange(bands)])
     if lesson:
         samples, labels = np.vstack([samples, lesson.pixels]), np.append(labels, lesson.labels)
     inputs = _floats((samples - start.centre) @ start.basis)
@@ -73,7 +83,7 @@ def fit(
     )
 
     strength = settings.noise * min(1, bands / MANY_BANDS) ** 0.5 * min(1, FEW_SAMPLES / len(samples)) ** 0.3
-    noise = rng.standard_normal((NOISE_ROWS, bands)) * deviations * strength
+    noise = settings.drifted(rng.standard_normal((NOISE_ROWS, bands)) * deviations * strength)
     steps = settings.steps or usual_steps(metric, labelled)
     batches = _batches(labels, _odds(labels, shares, lesson), steps, settings.steady, rng)
     descend(

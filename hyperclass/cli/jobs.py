@@ -15,7 +15,6 @@ import dask.threaded
 import xarray as xr
 
 from ..assessment.expectation import ExpectedAccuracy, expected_if_known
-from ..core.bands import Bands
 from ..core.errors import InputError, warn
 from ..core.files import PathLike, check_output, replacing, together
 from ..core.kernels import announcing_compilation
@@ -34,9 +33,9 @@ from ..model.model_file import is_model_file
 from ..model.scene_match import bands_used
 from ..scenes.clear_dates import filled_share
 from ..scenes.description import understood
+from ..scenes.grouping import scenes_to_map, scenes_to_train
 from ..scenes.previews import colour_bands
 from ..scenes.scene import cube_of, open_scene, provenance_of
-from ..scenes.sources import split_sources
 
 Keywords = dict[str, Any]
 
@@ -115,11 +114,12 @@ def train_model(
     *,
     opening: Keywords,
     training: Keywords,
+    separate: bool,
     overwrite: bool,
 ) -> Model:
     from ..model.training import train
 
-    opened = [open_scene(source, **opening) for source in sources]
+    opened = scenes_to_train(sources, separate, **opening)
     path = check_output(path, _inputs(opened, labels, training), is_model_file, overwrite)
     model = train(opened if len(opened) > 1 else opened[0], labels, **training)
     model.save(path, overwrite=overwrite)
@@ -145,25 +145,17 @@ def adapt_model(
     return adapted
 
 
-def separate_scenes(sources: Sequence[str], opening: Keywords, model: Model | None = None) -> list:
-    """The scenes among the arguments. Single dates make one scene if asked, or if the model needs a stack."""
-    if opening.get("dates"):
-        return [list(sources)]
-    found = split_sources(sources)
-    needs_stack = model and len(model.bands.dates) > 1 and len(found) > 1
-    return [list(sources)] if needs_stack and not Bands.of(open_scene(found[0])).dates else found
-
-
-def plan_maps(sources: Sequence[Any], output: str) -> list[tuple[Any, Path]]:
+def plan_maps(sources: Sequence[str], opening: Keywords, model: Model, output: str) -> list[tuple[Any, Path]]:
     """Each scene with the path of its map, none of which is another scene's file. Tiles may share one."""
-    inputs = [file for source in sources for file in ([source] if isinstance(source, str) else source)]
-    if len(sources) > 1 and names_one_file(output):
+    found = scenes_to_map(sources, model.bands, opening)
+    (inputs,) = found.as_one().scenes
+    if len(found.scenes) > 1 and names_one_file(output):
         with suppress(InputError):  # they are no tiles, and need a folder
-            sources = [inputs] if isinstance(cube_of(inputs).reader, Mosaic) else sources
-    paths = map_paths(sources, output)
+            found = found.as_one() if isinstance(cube_of(inputs).reader, Mosaic) else found
+    paths = map_paths(found.scenes, output)
     for path in paths:
-        check_output(path, inputs)
-    return list(zip(sources, paths, strict=True))
+        check_output(path, [*inputs, *found.layers])
+    return list(zip(found.sources(), paths, strict=True))
 
 
 def classify_scene(
@@ -196,7 +188,7 @@ def rethreshold_map(
 
 def identify(sources: Sequence[str], opening: Keywords) -> Iterator[Model | xr.Dataset | xr.DataArray]:
     """Open each argument as the model, map or scene that it is."""
-    for source in separate_scenes(sources, opening):
+    for source in scenes_to_map(sources, None, opening).scenes:
         if isinstance(source, str) and (
             source.endswith(".model") or is_model_file(Path(source).expanduser())
         ):

@@ -61,6 +61,7 @@ def train(
     opening: options.Scene,
     training: options.Training,
     colouring: options.Colouring,
+    separate: Annotated[bool, flag("--separate", "Take each date as a scene, and not as a season.")] = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Train and calibrate a model on one scene or several."""
@@ -68,11 +69,12 @@ def train(
 
     with jobs.working_on(None):
         model = jobs.train_model(
-            jobs.separate_scenes(scenes, opening),
+            scenes,
             [labels, *(more_labels or [])],
             path,
             opening=opening,
             training=labelling | vector | training | colouring,
+            separate=separate,
             overwrite=overwrite,
         )
     tell(summary.of_model(model, path), output=path, **figures.of_model(model))
@@ -128,7 +130,7 @@ def classify(
     from . import figures, jobs, summary
 
     model, failed = load_model(model_path), 0
-    plan = jobs.plan_maps(jobs.separate_scenes(scenes, opening, model), target)
+    plan = jobs.plan_maps(scenes, opening, model, target)
     with jobs.working_on(scheduler):
         for source, path in plan:
             try:

@@ -4,16 +4,21 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..classifier.drift import drift_of
+from ..classifier.season_trial import FEW_DATES
+from ..classifier.transforms import Transforms
 from ..core.bands import Bands
 from ..core.errors import InputError, warn
 from ..core.periods import YEAR, Period, coincide, dates_of, days_of, on_calendar
 from ..geo.cube import Cube
+from ..labels.samples import Samples
 from ..scenes.clear_dates import clear_sample, seen_share
 from ..scenes.dask_arrays import to_scene
 from ..scenes.scene import cube_of, is_foreign, provenance_of
 from ..scenes.steps import in_each_year, observed_dates, on_steps, only_year, reach_of, uncovered
 
 SEEN, TOO_LITTLE = 0.5, 0.25  # of the pixels, that are clear near a step
+ENOUGH_YEARS = 3
 
 
 def has_season(bands: Bands) -> bool:
@@ -88,3 +93,11 @@ def _part(cube: Cube, steps: np.ndarray) -> Cube | None:
         warn(f"The labels of the season from {dates_of(steps)[0]} are left out. {error}")
         return None
     return part
+
+
+def drift_for(samples: Samples, transforms: Transforms) -> np.ndarray | None:
+    """What another year may add to the features, unless the samples are of enough years to show it."""
+    dates, years = samples.bands.dates, {date[:4] for date in set(samples["date"])}
+    if not has_season(samples.bands) or len(dates) < FEW_DATES or len(years) >= ENOUGH_YEARS:
+        return None
+    return drift_of(samples.values, samples.bands.series(), days_of(dates), transforms)

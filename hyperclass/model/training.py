@@ -15,7 +15,7 @@ from ..classifier.metrics import metric_named
 from ..classifier.metrics.for_libraries import Native
 from ..classifier.metrics.interface import Metric
 from ..classifier.recogniser import Recogniser
-from ..classifier.season_trial import FEW_DATES, for_season, season_if_better
+from ..classifier.season_trial import FEW_DATES, FEW_GROUPS, for_season, season_if_better
 from ..classifier.srng import Settings
 from ..classifier.transforms import Season, Transforms
 from ..classifier.trials import capacities
@@ -28,6 +28,7 @@ from ..core.palette import chosen_colours
 from ..labels.renaming import Renaming
 from ..labels.samples import Samples
 from ..scenes.description import understood
+from ..scenes.grouping import scenes_to_train
 from ..scenes.scene import provenance_of
 from .calibrated import Model
 from .calibrating import calibrate, evidence_of
@@ -38,10 +39,10 @@ from .locations import Location
 from .one_class import Detection
 from .report_figures import note_weak_classes, suspects_among
 from .scene_sample import SceneSample
-from .seasons import in_seasons, seen_dates
+from .seasons import drift_for, in_seasons, seen_dates
 from .surroundings import Surroundings
 from .trained import Trained
-from .training_inputs import calibration_samples, locate, open_labels, open_scenes, training_samples
+from .training_inputs import calibration_samples, locate, open_labels, training_samples
 from .value_range import value_range
 from .wild_values import UsualRange
 
@@ -125,7 +126,7 @@ def train(
         raise InputError(f"context is an odd number of pixels from 1 to {MAX_CONTEXT}, not {context!r}.")
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed is a whole number from 0, not {seed!r}.")
-    context, seed, scenes = int(context), int(seed), open_scenes(scene)
+    context, seed, scenes = int(context), int(seed), scenes_to_train(scene)
     options = {
         "field": field,
         "group": group,
@@ -256,6 +257,9 @@ def _cross_validate(
     settings = Settings(metric, runs=[*samples.bands.runs(), *derived], steady=taught)
     if any(isinstance(step, Season) for step in transforms):
         settings = for_season(settings, len(labels))
-    candidates = capacities(settings, labels, taught)
+    drift = drift_for(samples, transforms) if metric.aided else None
+    candidates = capacities(replace(settings, drift=drift), labels, taught)
+    if drift is not None and len(set(samples["group"])) >= FEW_GROUPS:  # it goes if it proves to do harm
+        candidates.append(replace(candidates[0], drift=None))
     weights = samples["weight"] * samples["calibrates"]
     return cross_validate(learner, samples["group"], samples.places(), weights, candidates, around)

@@ -1,8 +1,6 @@
 """The user's scenes and labels, checked and turned into samples to train and calibrate on."""
 
-import os
 from collections.abc import Iterable
-from contextlib import suppress
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -10,7 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..core.addresses import listed, paths_among
+from ..core.addresses import paths_among
 from ..core.bands import Bands
 from ..core.errors import InputError, listing, warn
 from ..core.files import same_file
@@ -19,23 +17,10 @@ from ..geo.envi import data_file
 from ..geo.grid import Grid
 from ..labels.label_sources import Labels, read_labels
 from ..labels.samples import Samples
-from ..scenes.scene import cube_of, date_of, name_of, open_scene
-from ..scenes.sources import split_sources
+from ..scenes.scene import cube_of, date_of, name_of
 from .locations import Location, TrainedPixels
 from .sample_values import on_bands_of, with_values
 from .value_range import check_scale, value_range
-
-
-def open_scenes(scene: Any) -> list[xr.DataArray]:
-    """A list is several scenes, unless it is of band files. One path or glob of dates is their stack."""
-    sources = listed(scene)
-    if all(isinstance(source, str | os.PathLike) for source in sources):
-        sources = split_sources(sources)
-    if len(sources) > 1 and not isinstance(scene, list | tuple):
-        with suppress(InputError):  # different places
-            if Bands.of(stack := open_scene(scene)).dates:
-                return [stack]
-    return [open_scene(source) for source in sources or [[]]]
 
 
 def open_labels(scenes: list[xr.DataArray], labels: Any, **options: Any) -> Labels:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.bands import Bands
 from ..core.errors import InputError, listing
+from ..core.periods import days_of
 from .band_selection import by_common_name, items, named, nanometres
 from .pixels import read_spaced
 from .scene import cube_of
@@ -28,7 +29,7 @@ class ColourBands(tuple[int, ...]):
 def colour_bands(scene: Any, rgb: str | Sequence[str | float] | None = None) -> ColourBands:
     """The bands for a picture: true colour if possible, or those that `rgb` gives by name, number or nm.
 
-    Of a stack, the middle date is shown.
+    Of a stack, the middle date is shown or, if it has too few bands, one band on three dates.
     """
     cube = cube_of(scene)
     dates = cube.bands.dates
@@ -36,6 +37,8 @@ def colour_bands(scene: Any, rgb: str | Sequence[str | float] | None = None) -> 
     bands = Bands(cube.bands[index].undated for index in shown)
     natural = [shown[index] for index in _true_colour(bands, cube.facts.rgb)]
     if rgb is None:
+        if len(shown) < 3 and len(dates) > 1:
+            return ColourBands(_three_dates(cube.bands))
         fallback = (shown[int(len(shown) * share)] for share in (0.75, 0.45, 0.15))
         return ColourBands(natural or fallback, bool(natural))
     if len(wanted := items(rgb)) != 3:
@@ -43,8 +46,18 @@ def colour_bands(scene: Any, rgb: str | Sequence[str | float] | None = None) -> 
     chosen = []
     for item in wanted:
         whole_label = named(cube.bands, item) if dates and isinstance(item, str) else None
+        if item in dates:
+            whole_label = cube.bands.by_date()[dates.index(item)][0]
         chosen.append(shown[_one(bands, item)] if whole_label is None else whole_label)
     return ColourBands(chosen, chosen == natural)
+
+
+def _three_dates(bands: Bands) -> list[int]:
+    """Early, middle and late in the season, so that a colour says when the ground was greenest."""
+    series, days = bands.series(), days_of(bands.dates)
+    column = named(Bands(bands[index].undated for index in series[0]), "ndvi") or 0
+    rows = np.abs(days[:, None] - np.interp([0.25, 0.5, 0.75], [0, 1], days[[0, -1]])).argmin(axis=0)
+    return series[rows if len(set(rows)) == 3 else [0, len(days) // 2, -1], column].tolist()
 
 
 def _true_colour(bands: Bands, tagged: Sequence[str | int]) -> list[int]:
