@@ -42,7 +42,7 @@ class WindowMeans:
         self.padded = np.zeros((1 + bands, height + 2 * margin, self.width + 2 * margin), np.float32)
 
     def put(self, top: int, rows: np.ndarray) -> None:
-        _put(rows, self.padded, top + self.margin, self.margin)
+        _put(np.ascontiguousarray(rows), self.padded, top + self.margin, self.margin)
 
     def means(self, rows: slice) -> np.ndarray:
         """(windows * bands, rows, x), NaN where the pixel itself is missing."""
@@ -159,13 +159,14 @@ def _put(rows: np.ndarray, padded: np.ndarray, top: int, left: int) -> None:
     bands, height, width = rows.shape
     for y in range(height):
         valid = padded[0, top + y, left : left + width]
-        valid[:] = 1
+        for x in range(width):
+            valid[x] = 1
         for band in range(bands):
-            row = np.ascontiguousarray(rows[band, y])
+            row = rows[band, y]
             for x in range(width):
                 valid[x] = valid[x] if row[x] - row[x] == 0 else np.float32(0)
         for band in range(bands):
-            row, target = np.ascontiguousarray(rows[band, y]), padded[1 + band, top + y, left : left + width]
+            row, target = rows[band, y], padded[1 + band, top + y, left : left + width]
             for x in range(width):
                 value = row[x]
                 target[x] = value if valid[x] else np.float32(0)

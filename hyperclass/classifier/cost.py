@@ -12,8 +12,8 @@ from collections.abc import Callable
 import numba
 import numpy as np
 
-from ..core.kernels import TINY, kernel
-from .lanes import planes
+from ..core.kernels import TINY, inner
+from .lanes import planes, zeros
 
 NEGLIGIBLE = 1e-4  # ranks that weigh less than this share of the first are skipped
 
@@ -38,11 +38,13 @@ def cost_gradient(
     for i in range(count):
         for k in range(rank):
             columns[k, i] = points[i, k]
-    distances = distances_to(columns, count, prototypes, np.arange(len(prototypes) + 1), False)
+    involved = np.empty(len(prototypes) + 1, np.intp)
+    for p in range(len(involved)):  # at first, each as a class of its own
+        involved[p] = p
+    distances = distances_to(columns, count, prototypes, involved, False)
 
-    by_point, by_prototype = np.zeros_like(points), np.zeros_like(prototypes)
-    direction = np.empty(rank, np.float32)
-    involved, by_distance = np.empty(len(prototypes), np.intp), np.empty(len(prototypes), np.float32)
+    by_point, by_prototype = zeros(count, rank), zeros(len(prototypes), rank)
+    direction, by_distance = zeros(1, rank)[0], zeros(1, len(prototypes))[0]
     for i in range(count):
         own = starts[labels[i]], starts[labels[i] + 1]
         for j in range(_by_distance(distances[:, i], own, gamma, beta, involved, by_distance)):
@@ -54,7 +56,7 @@ def cost_gradient(
     return by_point, by_prototype
 
 
-@kernel
+@inner
 def _by_distance(
     distances: np.ndarray,
     own: tuple[int, int],
@@ -85,7 +87,7 @@ def _by_distance(
     return listed
 
 
-@kernel
+@inner
 def _nearest(distances: np.ndarray, first: int, last: int) -> tuple[int, np.float32]:
     best, least = first, np.float32(np.inf)
     for p in range(first, last):
@@ -96,8 +98,7 @@ def _nearest(distances: np.ndarray, first: int, last: int) -> tuple[int, np.floa
 
 @numba.njit(inline="always")
 def weighted_cost_gradient(
-    distances_to: Callable,
-    slope: Callable,
+    point_gradient: Callable,
     batch: np.ndarray,
     labels: np.ndarray,
     prototypes: np.ndarray,
@@ -107,10 +108,11 @@ def weighted_cost_gradient(
     beta: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The gradient by the prototypes and by `omega` (1, bands), the logarithm of a factor on each band."""
-    factors = np.exp(omega[0])
+    factors, by_omega = zeros(1, omega.shape[1])[0], zeros(1, omega.shape[1])
+    for k in range(len(factors)):
+        factors[k] = np.exp(omega[0, k])
     points, weighted = _times(batch, factors), _times(prototypes, factors)
-    by_point, by_prototype = cost_gradient(distances_to, slope, points, labels, weighted, starts, gamma, beta)
-    by_omega = np.zeros_like(omega)
+    by_point, by_prototype = point_gradient(points, labels, weighted, starts, gamma, beta)
     for rows, by_row in ((points, by_point), (weighted, by_prototype)):
         for i in range(len(rows)):
             for k in range(len(factors)):
@@ -118,9 +120,9 @@ def weighted_cost_gradient(
     return _times(by_prototype, factors), by_omega
 
 
-@kernel
+@inner
 def _times(rows: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    out = np.empty_like(rows)
+    out = zeros(len(rows), len(factors))
     for i in range(len(rows)):
         for k in range(len(factors)):
             out[i, k] = rows[i, k] * factors[k]

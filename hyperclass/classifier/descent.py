@@ -1,12 +1,12 @@
 """Adam on noisy mini-batches, while the neighbourhood shrinks."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numba
 import numpy as np
 
-from ..core.kernels import kernel
+from ..core.kernels import inner, kernel
+from .lanes import zeros
 
 FINAL_GAMMA = 0.01
 
@@ -16,8 +16,29 @@ _GRADIENT = numba.types.UniTuple(_MATRIX, 2)(
 )
 
 
-def descend(gradient: Callable, *arguments: Any) -> None:
-    """Run `_descend`. Taking a metric's gradient by its address lets one cached kernel serve every metric."""
+def descend(
+    gradient: Callable,
+    samples: np.ndarray,
+    labels: np.ndarray,
+    batches: np.ndarray,
+    noise: np.ndarray,
+    prototypes: np.ndarray,
+    omega: np.ndarray,
+    starts: np.ndarray,
+    gamma: float,
+    beta: float,
+    rates: tuple[float, float],
+    anchor: float,
+) -> None:
+    """Train `prototypes` and `omega` in place. Each row of `batches` lists one step's samples.
+
+    The rows of `noise` are added to the samples in turn: drawing fresh ones would cost more than the step.
+    """
+    pull = np.float32(2 * anchor / float(np.cumsum(omega * omega)[-1]) if anchor else 0)
+    moments = np.zeros((2, *prototypes.shape), np.float32), np.zeros((2, *omega.shape), np.float32)
+    arguments = samples, labels, batches, noise, prototypes, omega, starts, gamma, beta, rates
+    arguments += omega.copy(), pull, *moments  # type: ignore[assignment]
+    # Taking a metric's gradient by its address lets one cached kernel serve every metric.
     _descend.compile((numba.types.FunctionType(_GRADIENT), *map(numba.typeof, arguments)))(
         gradient, *arguments
     )
@@ -36,17 +57,13 @@ def _descend(
     gamma: float,
     beta: float,
     rates: tuple[float, float],
-    anchor: float,
+    start: np.ndarray,
+    pull: float,
+    prototype_moments: np.ndarray,
+    omega_moments: np.ndarray,
 ) -> None:
-    """Train `prototypes` and `omega` in place. Each row of `batches` lists one step's samples.
-
-    The rows of `noise` are added to the samples in turn: drawing fresh ones would cost more than the step.
-    """
     steps, size = batches.shape
-    batch, batch_labels = np.empty((size, samples.shape[1]), np.float32), np.empty(size, np.intp)
-    prototype_moments = np.zeros((2, prototypes.size), np.float32)
-    omega_moments = np.zeros((2, omega.size), np.float32)
-    start, pull = omega.copy(), np.float32(2 * anchor / np.sum(omega * omega) if anchor else 0)
+    batch, batch_labels = zeros(size, samples.shape[1]), np.empty(size, np.intp)
     for step in range(steps):
         for i in range(size):
             sample, jitter = samples[batches[step, i]], noise[(step * size + i) % len(noise)]
@@ -60,16 +77,16 @@ def _descend(
             for k in range(omega.shape[1]):
                 by_omega[i, k] += pull * (omega[i, k] - start[i, k])
         pace = (1 + np.cos(np.pi * progress)) / 2
-        _adam(prototypes.ravel(), by_prototype.ravel(), prototype_moments, pace * rates[0], step + 1.0)
-        _adam(omega.ravel(), by_omega.ravel(), omega_moments, pace * rates[1], step + 1.0)
+        _adam(prototypes, by_prototype, prototype_moments, pace * rates[0], step + 1.0)
+        _adam(omega, by_omega, omega_moments, pace * rates[1], step + 1.0)
 
 
-@kernel
+@inner
 def _adam(values: np.ndarray, slopes: np.ndarray, moments: np.ndarray, rate: float, step: float) -> None:
-    mean, square = moments[0], moments[1]
     length = np.float32(rate * np.sqrt(1 - 0.999**step) / (1 - 0.9**step))
     floor = np.float32(1e-30)  # an idle prototype's moments would decay into slow subnormal numbers
-    for i in range(len(values)):
-        mean[i] += np.float32(0.1) * (slopes[i] - mean[i]) + floor
-        square[i] += np.float32(0.001) * (slopes[i] * slopes[i] - square[i]) + floor
-        values[i] -= length * mean[i] / (np.sqrt(square[i]) + np.float32(1e-8))
+    flat, slope, mean, square = values.flat, slopes.flat, moments[0].flat, moments[1].flat
+    for i in range(values.size):
+        mean[i] += np.float32(0.1) * (slope[i] - mean[i]) + floor
+        square[i] += np.float32(0.001) * (slope[i] * slope[i] - square[i]) + floor
+        flat[i] -= length * mean[i] / (np.sqrt(square[i]) + np.float32(1e-8))

@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from ..core.kernels import kernel
+from ..core.kernels import inner
 
 WIDTH = 32
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
@@ -30,13 +30,25 @@ _lanes = Lanes("Lanes")
 register_model(Lanes)(lambda manager, type_: models.PrimitiveModel(manager, type_, _FLOATS))
 
 
-@kernel
+@inner
 def planes(count: int, pixels: int) -> np.ndarray:
     """Rows with room for a whole last load. An odd number of lanes keeps them in different cache sets."""
     lanes = (pixels // WIDTH + 2) | 1
     rows = np.empty((count, lanes * WIDTH), np.float32)
-    rows[:, pixels:] = 0
+    for row in range(count):
+        for lane in range(pixels // WIDTH, lanes):
+            store(rows, row, lane * WIDTH, filled(0))
     return rows
+
+
+@inner
+def zeros(rows: int, cols: int) -> np.ndarray:
+    """Of float32. Each of NumPy's ways to make an array would be compiled apart."""
+    out = np.empty((rows, cols), np.float32)
+    for row in range(rows):
+        for col in range(cols):
+            out[row, col] = 0
+    return out
 
 
 def _address(context: Any, builder: Any, array: Any, row: Any, column: Any) -> Any:
@@ -63,7 +75,7 @@ def store(_: Any, array: Any, row: Any, column: Any, values: Any) -> Any:
 
 @intrinsic
 def read(_: Any, image: Any, band: Any, y: Any, x: Any, count: Any) -> Any:
-    """Up to `count` pixels of a row of an image of any strides and real type, as float32."""
+    """Up to `count` pixels of a row of an image of any strides and real type, as float32. The rest are 0."""
 
     def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         array, *index, count = arguments
@@ -71,12 +83,8 @@ def read(_: Any, image: Any, band: Any, y: Any, x: Any, count: Any) -> Any:
         first = cgutils.get_item_pointer(context, builder, image, struct, index)
         stride, stored = builder.extract_value(struct.strides, 2), ir.VectorType(first.type.pointee, WIDTH)
 
-        def gathered(place: Callable[[Any], Any]) -> Any:
-            values = stored(ir.Undefined)
-            for i in map(count.type, range(WIDTH)):
-                item = cgutils.pointer_add(builder, first, builder.mul(place(i), stride))
-                values = builder.insert_element(values, builder.load(item, align=1), i)
-            return values
+        def item(i: Any) -> Any:
+            return builder.load(cgutils.pointer_add(builder, first, builder.mul(i, stride)), align=1)
 
         slot = cgutils.alloca_once(builder, stored)
         with builder.if_else(builder.icmp_signed(">=", count, count.type(WIDTH))) as (whole, short):
@@ -84,11 +92,15 @@ def read(_: Any, image: Any, band: Any, y: Any, x: Any, count: Any) -> Any:
                 with dense:
                     builder.store(builder.load(builder.bitcast(first, stored.as_pointer()), align=1), slot)
                 with apart:
-                    builder.store(gathered(lambda i: i), slot)
-            with short:  # the first pixel again, in place of those past the end
-                builder.store(
-                    gathered(lambda i: builder.select(builder.icmp_signed("<", i, count), i, i.type(0))), slot
-                )
+                    values = stored(ir.Undefined)
+                    for i in map(count.type, range(WIDTH)):
+                        values = builder.insert_element(values, item(i), i)
+                    builder.store(values, slot)
+            with short:
+                builder.store(stored(None), slot)
+                with cgutils.for_range(builder, count) as loop:
+                    place = builder.gep(builder.bitcast(slot, first.type), [loop.index])
+                    builder.store(item(loop.index), place)
         if isinstance(image.dtype, types.Float):
             return builder.fptrunc(builder.load(slot), _FLOATS)
         return (builder.sitofp if image.dtype.signed else builder.uitofp)(builder.load(slot), _FLOATS)
@@ -149,6 +161,15 @@ _define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_FUSE))
 _define(operator.sub, lambda builder, a, b: builder.fsub(a, b))
 _define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
 _define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
+
+
+@intrinsic
+def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    def build(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *arguments[:2]), *arguments[2:])
+
+    return _lanes(*[_lanes] * 4), build
+
 
 least = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 """The smaller, or the second where either is NaN."""

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from ..core.kernels import TINY, kernel
+from .nearest_classes import two_nearest
 
 USUAL_LEVELS = 0.25, 0.75  # quantiles of the brightness of a class's prototypes
 DIM = 0.05  # the share of the usual brightness that is noise
@@ -57,8 +58,10 @@ class Gauge:
 
     def apply(self, distances: np.ndarray, points: np.ndarray) -> None:
         """In place, to planes (classes, pixels), of the planes (rank, pixels) that were projected."""
-        nearest = _two_classes(distances)
-        _scale(distances, points, nearest, self.light, self.levels, self.spreads, self.gaps, self.limits)
+        nearest, work = two_nearest(distances), np.empty((5, distances.shape[1]), np.float32)
+        _scale(
+            distances, points, nearest, work, self.light, self.levels, self.spreads, self.gaps, self.limits
+        )
 
 
 def class_spreads(distances: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -79,28 +82,11 @@ def _is_light(pixels: np.ndarray) -> bool:
 
 
 @kernel
-def _two_classes(distances: np.ndarray) -> np.ndarray:
-    """Rows of the least distance, the next, and the indices of their classes."""
-    out = np.zeros((4, distances.shape[1]), np.float32)
-    first, second, near, rival = out[0], out[1], out[2], out[3]
-    for i in range(len(first)):
-        first[i], second[i] = distances[0, i], np.inf
-    for label in range(1, len(distances)):
-        row, index = distances[label], np.float32(label)
-        for i in range(len(first)):
-            d, best, runner_up, best_index, other = row[i], first[i], second[i], near[i], rival[i]
-            loser, loser_index = best if d < best else d, best_index if d < best else index
-            first[i], near[i] = d if d < best else best, index if d < best else best_index
-            second[i] = loser if loser < runner_up else runner_up
-            rival[i] = loser_index if loser < runner_up else other
-    return out
-
-
-@kernel
 def _scale(
     distances: np.ndarray,
     points: np.ndarray,
     nearest: np.ndarray,
+    work: np.ndarray,
     light: np.ndarray,
     levels: np.ndarray,
     spreads: np.ndarray,
@@ -108,11 +94,10 @@ def _scale(
     limits: np.ndarray,
 ) -> None:
     count, dim, ordinary, zero, one = distances.shape[1], limits[0], limits[1], np.float32(0), np.float32(1)
-    work = np.empty((5, count), np.float32)
-    first, second, level, spread, gap = nearest[0], nearest[1], work[0], work[1], work[2]
+    first, second, level, spread, gap = nearest[1], nearest[2], work[0], work[1], work[2]
     low, high = work[3], work[4]
     for i in range(count):  # apart from the arithmetic, so that it vectorises
-        near, rival = np.uint32(nearest[2, i]), np.uint32(nearest[3, i])
+        near, rival = np.uint32(nearest[0, i]), np.uint32(nearest[3, i])
         low[i], high[i] = min(levels[near, 0], levels[rival, 0]), max(levels[near, 1], levels[rival, 1])
         level[i], spread[i], gap[i] = light[-1], spreads[near], gaps[near, rival]
     for axis in range(len(light) - 1):

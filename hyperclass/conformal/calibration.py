@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 
+from ..classifier.nearest_classes import two_nearest
 from ..core.errors import InputError, listing, warn
 from ..core.results import STEPS
 from .evidence import Evidence
@@ -22,7 +23,6 @@ from .scores import (
     look_up,
     look_up_rounded,
     scores,
-    two_nearest,
 )
 
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from ..classifier.folds import cut_lone_groups, fold_weights, keep_apart, split
 from ..classifier.learner import Learner
+from ..classifier.nearest_classes import two_nearest
 from ..classifier.srng import Settings
 from ..classifier.strangeness import class_spreads
 from ..classifier.trials import trials_of
-from .scores import two_nearest
 
 CAP_QUANTILE = 0.85  # of held-out samples' nearest distance
 NEAR_QUANTILE = 0.45  # of the same. A scene's pixel is learned from if its neighbours lie as near as this
@@ -31,7 +31,7 @@ class Evidence(NamedTuple):
     ) -> "Evidence":
         """Samples of no weight are left out."""
         evidence = cls(distances, labels, groups, weights, np.arange(len(labels))).take(weights > 0)
-        floor = np.float32(RESOLUTION) * two_nearest(evidence.distances)[2]
+        floor = np.float32(RESOLUTION) * two_nearest(evidence.distances)[2, : evidence.distances.shape[1]]
         return evidence._replace(distances=np.maximum(evidence.distances, floor))
 
     def size(self) -> str:

@@ -10,49 +10,33 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from ..core.kernels import TINY, kernel
+from ..classifier.nearest_classes import two_nearest
+from ..core.kernels import TINY, inner, kernel
 
 # Scores are looked up by the leading bits of their float32 form: 1,024 bins in each of 32 octaves.
 SHIFT, FIRST_BIN, BINS = 13, (127 - 16) << 10, 32 << 10
 
 
-@kernel
-def two_nearest(distances: np.ndarray) -> np.ndarray:
-    """Rows of the nearest class's index, its distance and the next class's. NaN stays NaN in the second."""
-    out = np.empty((3, distances.shape[1]), np.float32)
-    index, first, second = out[0], out[1], out[2]
-    row = np.ascontiguousarray(distances[0])
-    for i in range(len(row)):
-        index[i], first[i], second[i] = 0, row[i], np.inf
-    for label in range(1, len(distances)):
-        row = np.ascontiguousarray(distances[label])
-        for i in range(len(row)):
-            d, best, runner_up, best_index = row[i], first[i], second[i], index[i]
-            loser = best if d < best else d
-            index[i] = np.float32(label) if d < best else best_index
-            first[i] = d if d < best else best
-            second[i] = loser if loser < runner_up else runner_up
-    return out
-
-
-@kernel
 def scores(distances: np.ndarray, cap: float) -> np.ndarray:
-    nearest = two_nearest(distances)
-    out = np.empty(distances.shape, np.float32)
-    for label in range(len(distances)):
-        row = np.ascontiguousarray(distances[label])
-        for i in range(len(row)):
-            first, second = nearest[1, i], nearest[2, i]
-            out[label, i] = _score(row[i], second if row[i] == first else first, np.float32(cap))
+    out = np.array(distances, np.float32, order="C")
+    _to_scores(out, two_nearest(distances), cap)
     return out
 
 
 @kernel
+def _to_scores(distances: np.ndarray, nearest: np.ndarray, cap: float) -> None:
+    for label in range(len(distances)):
+        for i in range(distances.shape[1]):
+            own, first, second = distances[label, i], nearest[1, i], nearest[2, i]
+            distances[label, i] = _score(own, second if own == first else first, np.float32(cap))
+
+
+@inner
 def _score(own: float, other: float, cap: float) -> Any:
     return (own + TINY) / ((other if other < cap else cap) + TINY)
 
 
-@kernel
+@inner
 def _bin(score: float) -> Any:
     bits: Any = np.float32(score).view(np.int32)
     return np.uint32(min(max((bits >> SHIFT) - FIRST_BIN, 0), BINS - 1))
@@ -85,11 +69,11 @@ def judge_nearest(
 ) -> None:
     """With pooled scores, the two largest p-values are those of the two nearest classes."""
     index, first, second = nearest[0], nearest[1], nearest[2]
-    best, next_best = np.empty(len(index), np.uint32), np.empty(len(index), np.uint32)
-    for i in range(len(index)):  # apart from the look-ups, so that it vectorises
+    best, next_best = np.empty(len(code), np.uint32), np.empty(len(code), np.uint32)
+    for i in range(len(code)):  # apart from the look-ups, so that it vectorises
         best[i] = _bin(_score(first[i], second[i], np.float32(cap)))
         next_best[i] = _bin(_score(second[i], first[i], np.float32(cap)))
-    for i in range(len(index)):
+    for i in range(len(code)):
         if first[i] == first[i]:
             code[i] = codes[np.uint32(index[i])]
             confidence[i], credibility[i] = np.float32(1) - table[next_best[i]], table[best[i]]

@@ -31,11 +31,29 @@ class _ForgivingCache(FunctionCache):
             super().save_overload(*arguments)
 
 
-def kernel(function: Callable) -> Any:
-    """Compile to run without the GIL, on one thread: Numba's own threads can abort under Dask's."""
-    compiled = numba.njit(function, nogil=True, error_model="numpy")
+def kernel(function: Callable, *, by_address: bool = False) -> Any:
+    """Compile to run without the GIL, on one thread: Numba's own threads can abort under Dask's.
+
+    `by_address` lets another kernel take it as an argument.
+    """
+    compiled = _compiled(function, no_cfunc_wrapper=not by_address)
     with suppress(RuntimeError):  # neither the install nor the home folder can be written
         compiled._cache = _ForgivingCache(function)
+    return compiled
+
+
+def inner(function: Callable) -> Any:
+    """A part of other kernels, which compiles sooner. Python must never call it."""
+    return _compiled(function, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+
+
+def _compiled(function: Callable, **options: bool) -> Any:
+    compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
+    # Left to itself, Numba would compile again for each constant that a kernel passes.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda types, named: template(
+        tuple(map(numba.types.unliteral, types)), named
+    )
     return compiled
 
 

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..classifier.learner import Learner
 from ..classifier.metrics import metric_named
+from ..classifier.nearest_classes import two_nearest
 from ..classifier.probabilities import fit_sharpness, probabilities
 from ..classifier.prototypes import as_image
 from ..classifier.recogniser import Recogniser
@@ -22,7 +23,6 @@ from ..classifier.transforms import Transforms
 from ..classifier.trials import capacities
 from ..conformal.calibration import Calibration, in_set
 from ..conformal.evidence import Evidence, cross_validate
-from ..conformal.scores import two_nearest
 from ..core.errors import InputError, listing
 from ..core.spectrum import unbroken_runs
 from ..core.thinning import thin_for_training
@@ -106,7 +106,9 @@ class SRNG(ClassifierMixin, BaseEstimator):
         >>> hc.SRNG().fit(X, y).predict([[8, 1]]).tolist()
         ['roof']
         """
-        nearest = self._from_distances(X, lambda distances: two_nearest(distances)[0].astype(np.intp), True)
+        nearest = self._from_distances(
+            X, lambda distances: two_nearest(distances)[0, : distances.shape[1]].astype(np.intp), True
+        )
         return self.classes_[nearest]
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:

@@ -1,10 +1,12 @@
 """The squared Euclidean distance. Its kernels also serve every metric that is a linear map."""
 
+from functools import partial
+
 import numpy as np
 
-from ...core.kernels import kernel
-from ..cost import weighted_cost_gradient
-from ..lanes import WIDTH, filled, least, load, planes, store
+from ...core.kernels import inner, kernel
+from ..cost import cost_gradient, weighted_cost_gradient
+from ..lanes import WIDTH, filled, least, load, planes, store, zeros
 from ..noise import deviation
 from ..projection import Projection
 from .interface import BandRuns, Finish, Metric, Start
@@ -20,14 +22,14 @@ def nearest_in_class(
     float32 to hold their small sum.
     """
     rank, out = len(points), planes(len(starts) - 1, count)
-    slopes, squares = np.empty_like(prototypes), np.zeros(len(prototypes), np.float32)
+    slopes, squares = zeros(len(prototypes), rank), zeros(1, len(prototypes))[0]
     for c in range(len(starts) - 1):
         for later in range(starts[c] + 1, starts[c + 1]):
             for k in range(rank):
                 w = prototypes[later, k] - prototypes[starts[c], k]
                 slopes[later, k] = -(w + w)
                 squares[later] += w * w
-    shifted = np.empty((rank, WIDTH), np.float32)
+    shifted = zeros(rank, WIDTH)
     for lane in range(0, count, WIDTH):
         for c in range(len(starts) - 1):
             first, last = starts[c], starts[c + 1]
@@ -47,13 +49,25 @@ def nearest_in_class(
     return out
 
 
-@kernel
+@inner
 def slope(point: np.ndarray, prototype: np.ndarray, out: np.ndarray) -> None:
     for k in range(len(point)):
         out[k] = np.float32(2) * (point[k] - prototype[k])
 
 
-@kernel
+@inner
+def point_gradient(
+    points: np.ndarray,
+    labels: np.ndarray,
+    prototypes: np.ndarray,
+    starts: np.ndarray,
+    gamma: float,
+    beta: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    return cost_gradient(nearest_in_class, slope, points, labels, prototypes, starts, gamma, beta)
+
+
+@partial(kernel, by_address=True)
 def gradient(
     batch: np.ndarray,
     labels: np.ndarray,
@@ -63,9 +77,7 @@ def gradient(
     gamma: float,
     beta: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    return weighted_cost_gradient(
-        nearest_in_class, slope, batch, labels, prototypes, omega, starts, gamma, beta
-    )
+    return weighted_cost_gradient(point_gradient, batch, labels, prototypes, omega, starts, gamma, beta)
 
 
 class Euclidean(Metric):

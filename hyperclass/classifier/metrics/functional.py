@@ -3,12 +3,13 @@
 Its division in every band makes it slow, so a cheap lower bound rules out most prototypes first.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ...core.kernels import kernel
-from ..cost import weighted_cost_gradient
+from ...core.kernels import inner, kernel
+from ..cost import cost_gradient, weighted_cost_gradient
 from ..lanes import WIDTH, filled, load, planes, store, summed, within
 from . import euclidean
 from .interface import BandRuns
@@ -57,7 +58,7 @@ def nearest_in_class(
     return out
 
 
-@kernel
+@inner
 def _pooled(points: np.ndarray, count: int) -> np.ndarray:
     """Points whose Euclidean distance is at most the functional one.
 
@@ -74,7 +75,7 @@ def _pooled(points: np.ndarray, count: int) -> np.ndarray:
     return out
 
 
-@kernel
+@inner
 def _distance(work: np.ndarray, prototypes: np.ndarray, p: Any, bands: int) -> Any:
     """From the pixel in `work[0]`, with bands in the lanes.
 
@@ -93,7 +94,7 @@ def _distance(work: np.ndarray, prototypes: np.ndarray, p: Any, bands: int) -> A
     return summed(total) * np.float32(0.25)
 
 
-@kernel
+@inner
 def slope(point: np.ndarray, prototype: np.ndarray, out: np.ndarray) -> None:
     bands = len(point)
     # With size = |z|, and cut = the product over the sum of two sizes whose signs differ,
@@ -110,13 +111,25 @@ def slope(point: np.ndarray, prototype: np.ndarray, out: np.ndarray) -> None:
         out[k] = np.sign(z[k + 1]) * (area[k + 1] + area[k + 1] - cuts)
 
 
-@kernel
+@inner
 def _beyond(z: float, neighbour: float) -> Any:
     """The share of the way to a neighbour that lies beyond a change of sign."""
     return neighbour / (neighbour - z) if z * neighbour < 0 else np.float32(0)
 
 
-@kernel
+@inner
+def point_gradient(
+    points: np.ndarray,
+    labels: np.ndarray,
+    prototypes: np.ndarray,
+    starts: np.ndarray,
+    gamma: float,
+    beta: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    return cost_gradient(nearest_in_class, slope, points, labels, prototypes, starts, gamma, beta)
+
+
+@partial(kernel, by_address=True)
 def gradient(
     batch: np.ndarray,
     labels: np.ndarray,
@@ -126,9 +139,7 @@ def gradient(
     gamma: float,
     beta: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    return weighted_cost_gradient(
-        nearest_in_class, slope, batch, labels, prototypes, omega, starts, gamma, beta
-    )
+    return weighted_cost_gradient(point_gradient, batch, labels, prototypes, omega, starts, gamma, beta)
 
 
 class Functional(Relevance):

@@ -1,12 +1,14 @@
 """The squared Euclidean distance after a learned linear map, `omega` (rank, bands), to few dimensions."""
 
+from functools import partial
+
 import numpy as np
 
 from ...core.kernels import kernel
-from ..cost import cost_gradient
+from ..lanes import zeros
 from ..noise import class_residuals, noise_by_worth
 from ..projection import Projection
-from .euclidean import nearest_in_class, slope
+from .euclidean import nearest_in_class, point_gradient
 from .interface import BandRuns, Finish, Metric, Start
 
 RIDGE = 5  # in units of each band's noise variance, added in every direction before whitening
@@ -16,7 +18,7 @@ RATE = 0.03  # of omega's mean magnitude
 ANCHOR = 0.01
 
 
-@kernel
+@partial(kernel, by_address=True)
 def gradient(
     batch: np.ndarray,
     labels: np.ndarray,
@@ -26,10 +28,10 @@ def gradient(
     gamma: float,
     beta: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    by_point, by_prototype = cost_gradient(
-        nearest_in_class, slope, batch @ omega.T, labels, prototypes, starts, gamma, beta
-    )
-    return by_prototype, by_point.T @ batch
+    points, by_omega = zeros(len(batch), len(omega)), zeros(len(omega), batch.shape[1])
+    np.dot(batch, omega.T, points)
+    by_point, by_prototype = point_gradient(points, labels, prototypes, starts, gamma, beta)
+    return by_prototype, np.dot(by_point.T, batch, by_omega)
 
 
 class Matrix(Metric):
