@@ -238,6 +238,10 @@ def _outcome(
 
 def _inputs(opened: Sequence[xr.DataArray], labels: Sequence[str], training: Keywords) -> list[PathLike]:
     """The files that a training job reads, with the QGIS styles that hold the labels' colours."""
-    labelled = [Path(file) for file in (*labels, training.get("calibration")) if file and Path(file).name]
+    labelled = [
+        Path(file)
+        for file in (*labels, *map(training.get, ("calibration", "shared_with")))
+        if file and Path(file).name
+    ]
     files = [file for scene in opened for file in provenance_of(scene).files]
     return [*files, *labelled, *map(style_of, labelled)]

@@ -116,10 +116,14 @@ def training_options(
     legend: Annotated[
         str | None, option("Take the codes from a model or map, or as 1=water,2=forest.", "SOURCE")
     ] = None,
+    library_scale: Annotated[float | None, option("Factor for a library's values.", "X")] = None,
+    shared_with: Annotated[str | None, option("Use only bands that this scene has too.", "SCENE")] = None,
     seed: Seed = None,
 ) -> Keywords:
     listed = legend and "=" in legend and not Path(legend).exists()
     return given(
+        library_scale=library_scale,
+        shared_with=shared_with,
         features=features,
         legend=names_by_code([str(legend)], "--legend") if listed else legend,
         metric=metric,

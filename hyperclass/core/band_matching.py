@@ -35,7 +35,7 @@ def match(wanted: Bands, offered: Bands, *, source: str = "the scene", quiet: bo
             f"{len(wanted)} bands are needed and {source} has {len(offered)}. "
             f"Missing: {listing(missing, 5)}. It has {listing(offered, 5)}. "
             "Supply the missing bands (ask with `bands` for any that are dropped by default), "
-            "or train on those that both have."
+            "or train on those that both have, with `shared_with`."
         )
     if found.doubt and not quiet:
         warn(f"The bands of {source} {found.doubt}")
@@ -47,6 +47,14 @@ def match(wanted: Bands, offered: Bands, *, source: str = "the scene", quiet: bo
     return Match(
         indices, np.array([[sources.get(index, 0.0) for index in indices] for sources in found.sources])
     )
+
+
+def covered(wanted: Bands, offered: Bands) -> Bands:
+    """Those of the wanted bands whose wavelengths the offered ones give."""
+    known = wanted.where(band.wavelength for band in wanted)
+    if not known or not any(band.wavelength for band in offered):
+        return Bands()
+    return known.where(_find(known, offered).sources)
 
 
 def _by_date(wanted: Bands, offered: Bands, source: str) -> _Found:

@@ -24,10 +24,17 @@ TEXT_TABLES = (".csv", ".tsv", ".txt")
 WORKBOOKS = (".xlsx", ".ods")
 _DEGREES = (["longitude", "lon", "long", "lng"], ["latitude", "lat"])
 _PLANAR = (["x", "easting", "xcoord", "pointx", "utmx"], ["y", "northing", "ycoord", "pointy", "utmy"])
+_WAVELENGTHS = re.compile(
+    r"(wave ?lengths?|wvl|wl|lambda|λ|nm|[uµμ]m|microns?|(nano|micro)met\w+)(?![a-z])\D*$"
+)
 
 
 def bare_name(name: object) -> str:
     return re.sub(r"[\W_]+", "", str(name)).casefold()
+
+
+def is_wavelength_heading(name: object) -> bool:
+    return bool(_WAVELENGTHS.match(str(name).strip().lower()))
 
 
 def column_like(table: pd.DataFrame, names: Iterable[str]) -> str | None:
@@ -157,6 +164,9 @@ def _table(rows: list[list[str]], source: str) -> pd.DataFrame:
             "Name every column, and put quotation marks round a cell that holds the separator."
         )
     named = header[header != ""]
+    if is_wavelength_heading(named.iloc[0]):  # spectra in columns, each headed by its class
+        turn = named.groupby(named.map(_heading)).cumcount() + 1
+        named = named.where(turn == 1, named + " " + turn.astype(str))
     if len(twice := named[named.map(_heading).duplicated()]):
         raise InputError(
             f"{source} has two columns called '{twice.iloc[0]}'. Rename one, or add a header row."

@@ -1,6 +1,7 @@
 """From whatever the user gives as labels to samples."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +17,17 @@ from ..geo import envi
 from ..geo.grid import Grid
 from ..geo.matlab import is_matlab
 from ..geo.rasters import is_raster
-from ..geo.tables import column_like
+from ..geo.tables import column_like, is_wavelength_heading
 from ..geo.vectors import existing, open_table, source_name
 from .class_rasters import ClassRaster
 from .features import Design, Layer, label_features
 from .groups import joined_on_the_ground
 from .labelled_pixels import labelled_pixels
 from .legend import Legend
-from .libraries import Library, envi_library, label_spectra, table_library
+from .libraries import Library, envi_library, label_spectra, profile_libraries, table_library
 from .omissions import tell_omissions, why_none
 from .overlay import Overlay
+from .profiles import profile_column
 from .raster_labels import RasterLabels
 from .renaming import Renaming
 from .samples import Samples
@@ -38,8 +40,8 @@ def read_labels(labels: Any, *grids: Grid, dates: Sequence[str] = (), **options:
     The options are those of `Labels`, which may be given open.
     """
     opened = labels if isinstance(labels, Labels) else Labels(labels, **options)
-    if opened.spectra is not None:
-        return opened.spectra
+    if opened.spectra is not None and not opened.placed:
+        return _settled(opened.spectra, *opened.legend.settle(opened.spectra["code"].tolist()))
     dates = dates or [""] * len(grids)
     overlays = [opened.over(grid, date) for grid, date in zip(grids, dates, strict=True)]
     tables = [
@@ -53,9 +55,16 @@ def read_labels(labels: Any, *grids: Grid, dates: Sequence[str] = (), **options:
         table["feature"] = table["feature"].where(table["part"] >= 0, table["group"] + 1)
     table = table.assign(code=table["code"].map(final), weight=table["weight"] / table["weight"].mean())
     table = table.drop(columns=["part", "named"])
-    return Samples(
-        table, list(grids), legend, colours, opened.notes, opened.legend.fields, opened.legend.worded
-    )
+    known = opened.notes, opened.legend.fields, opened.legend.worded
+    library = opened.spectra and _settled(opened.spectra, final, legend, colours)
+    return Samples(table, list(grids), legend, colours, *known, library=library)
+
+
+def _settled(
+    spectra: Samples, final: dict[int, int], legend: dict[int, str], colours: dict[int, str]
+) -> Samples:
+    table = spectra.table.assign(code=spectra.table["code"].map(final))
+    return replace(spectra, table=table, legend=legend, colours=colours)
 
 
 class Labels:
@@ -65,6 +74,7 @@ class Labels:
     covers `min_cover` of it. With `legend`, classes are coded as it codes them, and new ones after it.
     `names` say what the labels' own numbers mean, and `rename` gives classes other names.
     Labels with dates hold only then, unless `any_date`.
+    Only for `training` may spectra be joined with other labels, and is an EnMAP-Box library more than points.
     """
 
     def __init__(
@@ -81,27 +91,30 @@ class Labels:
         names: Mapping[int, str] | None = None,
         rename: Renaming | None = None,
         any_date: bool = False,
+        training: bool = False,
     ) -> None:
         if not 0 <= min_cover <= 1:
             raise InputError(f"min_cover is a share of a pixel, from 0 to 1, not {min_cover}.")
         if not (sources := listed(labels)):
             raise InputError("No labels were given.")
-        opened = [_open(source, layer, encoding, field, group, alone=len(sources) == 1) for source in sources]
+        opened = [
+            _open(source, layer, encoding, field, group, len(sources) == 1, training) for source in sources
+        ]
         self._crs, self._min_cover, self.notes = crs, min_cover, Notes()
         self.legend = Legend(legend, self.notes, names, rename)
         self.spectra: Samples | None = None
         self._layers: dict[int, Layer] = {}
-        if libraries := [source for source in opened if isinstance(source, Library)]:
-            if len(libraries) < len(opened):
-                raise InputError(
-                    f"{libraries[0].name} holds spectra, which cannot be joined with labels on a map."
-                )
-            self.spectra = label_spectra(libraries, field, group, self.legend, self.notes)
+        libraries = [library for source in opened if isinstance(source, list) for library in source]
+        self.placed = not all(isinstance(source, list) for source in opened)
+        if libraries and self.placed and not training:
+            raise InputError(f"{libraries[0].name} holds spectra, which cannot be joined with these labels.")
+        if not self.placed:
+            self.spectra = label_spectra(libraries, field, group, self.legend, self.notes, len(sources) == 1)
             return
 
         self._rasters = {i: raster for i, raster in enumerate(opened) if isinstance(raster, ClassRaster)}
         tables = {index: table for index, table in enumerate(opened) if isinstance(table, pd.DataFrame)}
-        if group and not tables:
+        if group and not (tables or libraries):
             raise InputError(f"A raster has no column '{group}' to group by. Its patches are its groups.")
         for raster in self._rasters.values() if tables else ():  # so that a table's names find its codes
             for value in raster.names:
@@ -126,6 +139,8 @@ class Labels:
             )
             for i, table in tables.items()
         }
+        if libraries:
+            self.spectra = label_spectra(libraries, field, group, self.legend, self.notes, alone=False)
 
     @property
     def design(self) -> Design | None:
@@ -172,12 +187,18 @@ class Labels:
         if not (present := set[int]().union(*(overlay.present for overlay in overlays))):
             raise InputError(why_none(overlays[-1]))
         tell_omissions(overlays, self.legend, self.notes, whole)
-        return self.legend.settle(present)
+        return self.legend.settle([*present, *(self.spectra["code"].tolist() if self.spectra else ())])
 
 
 def _open(
-    source: Any, layer: str | None, encoding: str | None, field: str | None, group: str | None, alone: bool
-) -> ClassRaster | gpd.GeoDataFrame | Library:
+    source: Any,
+    layer: str | None,
+    encoding: str | None,
+    field: str | None,
+    group: str | None,
+    alone: bool,
+    training: bool,
+) -> ClassRaster | gpd.GeoDataFrame | list[Library]:
     if isinstance(source, np.ndarray | xr.DataArray):
         return ClassRaster(source)
     if not isinstance(source, pd.DataFrame):
@@ -189,9 +210,12 @@ def _open(
         header = envi.header_file(data) if Path(data).suffix.lower() in envi.DATA_SUFFIXES else None
         kind = envi.EnviHeader.read(header).get("file_type", "") if header else ""
         if data.lower().endswith(".sli") or "library" in kind.lower():
-            return envi_library(data)
+            return [envi_library(data)]
         if is_raster(data):
             return ClassRaster(Path(data))
-    table = open_table(source, layer, encoding, lone_layer=not alone)
-    placed = isinstance(table, gpd.GeoDataFrame)
-    return table if placed else table_library(table, source_name(source), field, group)
+    elif is_wavelength_heading(source.index.name):
+        source = source.reset_index()
+    table, name = open_table(source, layer, encoding, lone_layer=not alone), source_name(source)
+    if training and (column := profile_column(table)):
+        return profile_libraries(table, column, name)
+    return table if isinstance(table, gpd.GeoDataFrame) else [table_library(table, name, field, group)]

@@ -25,7 +25,7 @@ class Samples:
     source, feature  which of the given sources the label is in, and its id, row or patch there
     weight           how much ground the sample stands for
     designed         True for points of a random sample, whose weights give the classes' shares
-    calibrates       False for points that were picked for being uncertain
+    calibrates       False for points that were picked for being uncertain, and for a joined library
     """
 
     table: pd.DataFrame
@@ -39,6 +39,7 @@ class Samples:
     values: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
     bands: Bands = field(default_factory=Bands)
     resampled: bool = False  # whether a library's own bands were others, so that it is of another instrument
+    library: "Samples | None" = None  # spectra that are still to be joined with these labels
 
     def __len__(self) -> int:
         return len(self.table)

@@ -6,8 +6,8 @@ import numpy as np
 import xarray as xr
 
 from ..classifier.transforms import resampling
-from ..core.band_matching import match
-from ..core.bands import Band, Bands
+from ..core.band_matching import covered
+from ..core.bands import Bands
 from ..core.errors import InputError, listing
 from ..core.thinning import thin_for_training
 from ..labels.samples import Samples
@@ -58,17 +58,9 @@ def on_bands_of(scene: xr.DataArray, library: Samples) -> Samples:
     """A library's spectra, resampled to those of the scene's bands that it covers."""
     empty = empty_bands(scene)
     bands = Bands(band for index, band in enumerate(Bands.of(scene)) if index not in empty)
-    if bands.wavelengths is not None and library.bands.wavelengths is not None:
-        bands = bands.where(_covers(library.bands, band) for band in bands) or bands
+    if library.bands.wavelengths is not None:
+        bands = covered(bands, library.bands) or bands
     indices, resample = resampling(bands, library.bands, "the library")
     library = without_wild(library)
     values = resample.of_samples(library.values[:, indices])
     return replace(library, values=values, bands=bands, resampled=bool(resample))
-
-
-def _covers(offered: Bands, wanted: Band) -> bool:
-    try:
-        match(Bands([wanted]), offered, quiet=True)
-    except InputError:
-        return False
-    return True

@@ -42,7 +42,14 @@ from .scene_sample import SceneSample
 from .seasons import drift_for, in_seasons, seen_dates
 from .surroundings import Surroundings
 from .trained import Trained
-from .training_inputs import calibration_samples, locate, open_labels, training_samples
+from .training_inputs import (
+    calibration_samples,
+    locate,
+    on_shared_bands,
+    open_labels,
+    scaled,
+    training_samples,
+)
 from .value_range import value_range
 from .wild_values import UsualRange
 
@@ -68,6 +75,8 @@ def train(
     rename: Mapping[Any, Any] | None = None,
     legend: Any = None,
     any_date: bool = False,
+    library_scale: float | None = None,
+    shared_with: Any = None,
 ) -> Model:
     """Train a classifier on the labelled pixels of a scene, and calibrate it on held-out groups.
 
@@ -111,6 +120,10 @@ def train(
     any_date
         Use every label, whatever its dates say. Otherwise one that has dates holds only then, and a stack
         of several years is trained on season by season.
+    library_scale
+        The factor that brings a library's values to the scene's, such as 0.01 for percent.
+    shared_with
+        Another sensor's scene. Only the bands that it can give are used, so the model maps it too.
 
     Returns
     -------
@@ -139,11 +152,13 @@ def train(
     }
     features, given = feature_names(features), given_legend(legend)
     options["names"] = given.names if given.names_numbers else None
-    opened = open_labels(scenes, labels, legend=given.names, **options)
+    opened = open_labels(scenes, labels, legend=given.names, training=True, **options)
     scenes = in_seasons(scenes, opened.periods)
+    scenes = scenes if shared_with is None else on_shared_bands(scenes, shared_with)
     located = locate(scenes, opened)
+    located = located if library_scale is None else scaled(located, library_scale)
     renaming.check()
-    if context > 1 and not located.grids:
+    if context > 1 and opened.spectra:
         raise InputError("A library's spectra have no neighbours. Leave out context, or label the scene.")
     samples = training_samples(scenes, located, not normalise, seed)
     legend = {code: samples.legend[code] for code in np.unique(samples["code"]).tolist()}

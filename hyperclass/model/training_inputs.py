@@ -1,7 +1,9 @@
 """The user's scenes and labels, checked and turned into samples to train and calibrate on."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import product
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ import numpy as np
 import xarray as xr
 
 from ..core.addresses import paths_among
+from ..core.band_matching import covered
 from ..core.bands import Bands
 from ..core.errors import InputError, listing, warn
 from ..core.files import same_file
@@ -17,7 +20,9 @@ from ..geo.envi import data_file
 from ..geo.grid import Grid
 from ..labels.label_sources import Labels, read_labels
 from ..labels.samples import Samples
-from ..scenes.scene import cube_of, date_of, name_of
+from ..scenes.pixels import empty_bands
+from ..scenes.scene import cube_of, date_of, name_of, open_scene
+from .joining import joined
 from .locations import Location, TrainedPixels
 from .sample_values import on_bands_of, with_values
 from .value_range import check_scale, value_range
@@ -36,6 +41,34 @@ def open_labels(scenes: list[xr.DataArray], labels: Any, **options: Any) -> Labe
     return Labels(labels, **options)
 
 
+def on_shared_bands(scenes: list[xr.DataArray], other: Any) -> list[xr.DataArray]:
+    """The first scene without the bands that the `other` cannot give."""
+    other, own = open_scene(other), Bands.of(scenes[0])
+    empty = empty_bands(other)
+    offered = Bands(band.undated for index, band in enumerate(Bands.of(other)) if index not in empty)
+    names = {band.key for band in offered if offered.named}
+    single = Bands(dict.fromkeys(band.undated for band in own))
+    found = set(covered(single, Bands(dict.fromkeys(offered))))
+    found |= {band for band in single if band.key in names and not (band.wavelength and found)}
+    if not (shared := [band.label for band in own if band.undated in found]):
+        raise InputError(
+            f"{name_of(other)} shares no band with {name_of(scenes[0])}. Bands are matched by wavelength "
+            "or name: state them with `wavelengths`."
+        )
+    return [open_scene(scenes[0], bands=shared), *scenes[1:]]
+
+
+def scaled(located: Samples, scale: float) -> Samples:
+    """With a library's values multiplied by this."""
+    if not (isinstance(scale, Real) and 0 < scale < np.inf):
+        raise InputError(f"library_scale is a factor above 0, such as 0.01 for percent, not {scale!r}.")
+    if located.library:
+        return replace(located, library=scaled(located.library, scale))
+    if located.grids:
+        raise InputError("library_scale is for spectra, and the labels have none. Give the scene's `scale`.")
+    return replace(located, values=located.values * np.float32(scale))
+
+
 def locate(scenes: list[xr.DataArray], labels: Labels) -> Samples:
     samples = read_labels(labels, *map(Grid.of, scenes), dates=[*map(date_of, scenes)])
     for index in sorted(set(range(len(scenes))) - set(samples["scene"])) if samples.grids else ():
@@ -52,6 +85,8 @@ def training_samples(scenes: list[xr.DataArray], located: Samples, check: bool, 
         check_units(*described, same_scene=date_of(scene) == date_of(scenes[0]) != "")
     if located.grids:
         samples = with_values(located, scenes, seed)
+        if located.library:
+            samples = joined(samples, located.library, scenes[0])
         if located.grids[0] in located.grids[1:] and not samples.bands.dates:
             samples.notes.append(
                 "Scenes of one place were pooled, so the model maps one date at a time. For one map from all "

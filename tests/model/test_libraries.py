@@ -149,3 +149,14 @@ def test_such_maps_are_written_and_reported(name, request, flown, scene_path, tm
     page = hc.write_report(result, tmp_path / "report.html", scene=scene).read_text("utf-8")
     assert "nan%" not in page and model.report.notes[-1][:30] in page
     assert hc.plot.confusion(model).texts[0].get_text().startswith("Too few")
+
+
+def test_training_on_the_bands_that_another_sensor_shares(flown, lone):
+    other = flown.isel(band=[*range(2, 20), *range(24, 40)])
+    with pytest.raises(hc.InputError, match="shared_with"):
+        hc.classify(other, lone)
+    model = hc.train(flown, table(MATERIALS, [1, 2, 3]), shared_with=other)
+    np.testing.assert_array_equal(model.bands.wavelengths, other["wavelength"])
+    np.testing.assert_array_equal(hc.classify(other, model)["class"], hc.classify(flown, model)["class"])
+    with pytest.raises(hc.InputError, match="shares no band"):
+        hc.train(flown, TRUTH, shared_with=np.ones((3, 4, 4)))
