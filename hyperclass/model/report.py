@@ -117,16 +117,14 @@ class Report:
             "Bands that matter most": self.bands.head(MOST_ROWS).dropna(axis=1, how="all"),
             "Labels to check: held out, these look like another class": self.suspects.head(MOST_ROWS),
         }
-        return [
-            (title, _worded(table)) for title, table in tables.items() if table is not None and len(table)
-        ]
+        return [(title, worded(table)) for title, table in tables.items() if table is not None and len(table)]
 
 
 def _plain(table: pd.DataFrame) -> dict[str, Any]:
     return json.loads(json.dumps(table.to_dict("tight")), parse_constant=lambda _: None)
 
 
-def _worded(table: pd.DataFrame) -> pd.DataFrame:
+def worded(table: pd.DataFrame) -> pd.DataFrame:
     def word(column: pd.Series) -> pd.Series:
         form = "{:.1%}" if column.name in SHARES else "{:.4g}" if column.dtype == np.float64 else "{}"
         return column.map(lambda value: "-" if pd.isna(value) else form.format(value))

@@ -18,10 +18,11 @@ from ..core.errors import Notes, listing
 from ..core.results import Thresholds
 from ..labels.samples import Samples
 from .report import Report
+from .report_cautions import FEW_GROUPS
 from .trained import Trained
 
 LEVELS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.99)
-FEW_GROUPS, FEW_PIXELS = 3, 5
+FEW_PIXELS = 5
 SUSPECT_SHARE = 0.7  # of a feature's pixels that are mapped as one other class
 
 
@@ -66,7 +67,7 @@ def report_on(
         classes=classes,
         confusion=confusion.rename_axis(index="true", columns="mapped"),
         coverage=pd.DataFrame(coverage, columns=["level", "observed", "set_size"]),
-        tradeoff=_tradeoff(held, thresholds),
+        tradeoff=tradeoff_of(held, thresholds),
         reliability=_reliability(held, probabilities(evidence.distances, survey.sharpness).max(axis=0)),
         bands=_ranked_bands(trained),
         suspects=trained.suspects,
@@ -129,7 +130,7 @@ def _crossed_p_values(evidence: Evidence, calibration: Calibration) -> np.ndarra
     return p_values
 
 
-def _tradeoff(held: HeldOut, thresholds: Thresholds) -> pd.DataFrame:
+def tradeoff_of(held: HeldOut, thresholds: Thresholds) -> pd.DataFrame:
     credible = ~thresholds.unknown(held.credibility)
     rows = []
     for level in np.unique([0, *held.quantiles(held.confidence, np.linspace(0.025, 0.95, 38))]):

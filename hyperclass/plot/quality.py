@@ -4,9 +4,11 @@ import os
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from ..core.files import PathLike
@@ -74,10 +76,7 @@ def tradeoff(model: Model | PathLike, *, ax: Axes | None = None) -> Axes:
     level = float(defaults.confidence_for(model.codes[:1]))
     kept, accuracy = (np.interp(level, table["min_confidence"], table[name]) for name in ("kept", "accuracy"))
     drawn = axes(ax, (5.5, 4))
-    (line,) = drawn.plot(table["kept"], table["accuracy"], color=INK)
-    (dot,) = drawn.plot(kept, accuracy, "o", color="black")
-    _in_percent(drawn, "Share of held-out pixels kept", "Accuracy among those kept")
-    drawn.set_xlim(0, 1.02)
+    line, dot = draw_tradeoff(drawn, table, float(kept), float(accuracy))
     return keyed(drawn, [(line, "Any min_confidence"), (dot, "Default thresholds")], widen=ax is None)
 
 
@@ -92,9 +91,7 @@ def coverage(model: Model | PathLike, *, ax: Axes | None = None) -> Axes:
     if table.empty:
         return _unmeasured(ax)
     drawn = axes(ax, (4.8, 4.2))
-    (ideal,) = drawn.plot([0.45, 1], [0.45, 1], color="0.6", linestyle="--")
-    (line,) = drawn.plot(table["level"], table["observed"], "o-", color=INK)
-    _in_percent(drawn, "Promised coverage", "Observed coverage")
+    line, ideal = draw_coverage(drawn, table)
     return keyed(drawn, [(line, "Held-out groups"), (ideal, "As promised")], widen=ax is None)
 
 
@@ -156,6 +153,21 @@ def _unmeasured(ax: Axes | None) -> Axes:
     drawn.text(0.5, 0.5, "Too few labels or classes to measure this", ha="center", va="center")
     drawn.set_axis_off()
     return drawn
+
+
+def draw_tradeoff(ax: Axes, table: pd.DataFrame, kept: float, accuracy: float) -> tuple[Line2D, Line2D]:
+    (line,) = ax.plot(table["kept"], table["accuracy"], color=INK)
+    (dot,) = ax.plot(kept, accuracy, "o", color="black")
+    _in_percent(ax, "Share of held-out pixels kept", "Accuracy among those kept")
+    ax.set_xlim(0, 1.02)
+    return line, dot
+
+
+def draw_coverage(ax: Axes, table: pd.DataFrame) -> tuple[Line2D, Line2D]:
+    (ideal,) = ax.plot([0.45, 1], [0.45, 1], color="0.6", linestyle="--")
+    (line,) = ax.plot(table["level"], table["observed"], "o-", color=INK)
+    _in_percent(ax, "Promised coverage", "Observed coverage")
+    return line, ideal
 
 
 def _in_percent(ax: Axes, across: str, up: str) -> None:

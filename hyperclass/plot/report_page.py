@@ -3,50 +3,43 @@
 It names files without their folders, and says nothing of where the labels lay.
 """
 
-import base64
-import io
 import platform
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from html import escape
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
+from pyproj.exceptions import ProjError
 
 from .. import __version__
-from ..assessment.expectation import ExpectedAccuracy, expected_if_known
+from ..assessment.expectation import expected_if_known
 from ..core.errors import listing
 from ..core.files import PathLike, check_output, replacing
-from ..core.palette import AMBIGUOUS, UNKNOWN, class_colours
 from ..core.provenance import PATH_OPTIONS, Provenance
 from ..core.results import MapInfo, inputs_of
+from ..geo.grid import Grid, transformer
 from ..maps.map_rasters import write_rasters
 from ..maps.map_reader import checked_result, scene_of
 from ..maps.map_writer import Written
 from ..maps.ownership import is_ours
 from ..maps.rethresholding import model_at_hand
 from ..model.calibrated import Model
+from ..model.report_cautions import losses
 from ..model.scene_match import bands_used
 from ..scenes.description import describe, understood
-from ..scenes.scene import provenance_of
+from ..scenes.scene import date_of, provenance_of
 from .comparison import compare
-from .quality import coverage, tradeoff
+from .page import figures, pictures
+from .page.checks import Checks
+from .page.elements import bullets, definitions, joined, paragraphs, tag
+from .page.opening import Opening
 
 LIBRARIES = ("numpy", "numba", "scikit-learn", "xarray", "dask", "rasterio")
 SCENE_FACTS = ("Sensor or format", "Dates", "Wavelengths", "Units", "Filled")
-STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 75rem; margin: auto; padding: 1rem }
-h2 { margin-top: 2.5rem; border-bottom: 1px solid #ccc }
-p { max-width: 50rem }
-img { max-width: 100% }
-table { border-collapse: collapse; display: block; overflow-x: auto; font-variant-numeric: tabular-nums }
-th, td { padding: .2rem .8rem; border-bottom: 1px solid #e4e4e4; text-align: right }
-.words th, .words td, .shares tr > :first-child { text-align: left }
-i { display: inline-block; width: .9em; height: .9em; margin-right: .5em; print-color-adjust: exact }
-"""
+PLAIN_NAMES = ("map", "report")  # of a file, which say nothing in a title
 
 
 def write_report(
@@ -59,12 +52,12 @@ def write_report(
     written: Written | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """Write a map's comparison picture, classes, rejections, accuracy and settings as one HTML page.
+    """Write one HTML page on what a map shows, how good it is, its weak classes and what to do next.
 
     Parameters
     ----------
     scene, model
-        By default those that the result names. If the model is gone, the page has no held-out accuracy.
+        By default those that the result names. If the model is gone, the page names no weak classes.
     figure, written
         What `plot.compare` and `write` returned for this result. Each saves a pass over it.
     overwrite
@@ -89,23 +82,30 @@ def write_report(
         by_class = {code: counts[code] for code in info.legend}
         written = Written([], counts["pixels"], counts["ambiguous"], counts["unknown"], by_class)
 
-    title = escape(f"Land-cover map: {path.stem}")
+    expected, checks = expected_if_known(result), found and Checks.of(found, info.thresholds)
+    title = _title(path, Grid.of(result), info, scene)
+    notes = [note for note in found.report.notes if note not in losses([note])] if found else []
+    versions = {"hyperclass": __version__, "Python": platform.python_version()}
+    versions |= {name: version(name) for name in LIBRARIES}
     parts = [
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f'<meta name="map" content="{info.signature}">',
-        f"<title>{title}</title><style>{STYLE}</style></head><body><h1>{title}</h1>",
-        _headline(written, info, expected_if_known(result)),
-        _image(figure or compare(scene, result, figure=Figure()), "The scene beside the map's four bands"),
-        *_shares(written, info),
-        *(_accuracy(found) if found else []),
-        "<h2>Settings</h2>",
-        _facts(_settings(info, scene, found)),
-        "<h2>Versions</h2>",
-        _facts(
-            {"hyperclass": __version__, "Python": platform.python_version()}
-            | {name: version(name) for name in LIBRARIES}
-        ),
+        tag("title", title),
+        f"<style>{Path(figures.__file__).with_name('page.css').read_text('utf-8')}</style></head><body>",
+        tag("h1", title),
+        Opening(info, written, expected, found, checks).html(),
+        pictures.maps(figure or compare(scene, result, figure=Figure()), info),
+        figures.shares(written, info),
+        figures.held_out(checks) if checks else "",
+        figures.bands(found.report.bands) if found else "",
+        joined(tag("h2", "Notes from training"), bullets(notes)) if notes else "",
+        tag("h2", "Terms"),
+        definitions(figures.TERMS.items()),
+        tag("h2", "How it was made"),
+        paragraphs(expected and expected.promise.replace("Targets", "Thresholds")),
+        definitions(_settings(info, scene, found).items()),
+        paragraphs(", ".join(f"{name} {number}" for name, number in versions.items())),
         "</body></html>\n",
     ]
     with replacing(path, sealed=True) as partial:
@@ -113,71 +113,31 @@ def write_report(
     return path
 
 
-def _headline(written: Written, info: MapInfo, expected: ExpectedAccuracy | None) -> str:
-    kept = sum(written.class_pixels.values()) / max(written.pixels, 1)
-    text = f"Of {written.pixels:,} pixels with data, {kept:.1%} are kept, in {len(info.legend)} classes."
-    return (
-        f"<p><b>{escape(str(expected))}</b></p><p>{text} {expected.promise}</p>"
-        if expected
-        else f"<p>{text}</p>"
-    )
+def _title(path: Path, grid: Grid, info: MapInfo, scene: xr.DataArray) -> str:
+    """Such as "Land cover near 35.76° N, 78.69° W, 2000-05-24"."""
+    subject = "Land cover" if len(info.legend) > 1 else f"Map of {listing(info.legend.values())}"
+    place = _centre(grid) or (info.scene and f"in {listing(map(_name, info.scene), 1)}")
+    title = ", ".join(filter(None, [f"{subject} {place or ''}".strip(), date_of(scene).replace("/", " to ")]))
+    return title if path.stem.lower() in PLAIN_NAMES else f"{path.stem}: {title}"
 
 
-def _shares(written: Written, info: MapInfo) -> list[str]:
-    def row(colour: str, name: str, fact: object, pixels: int) -> list[str]:
-        share = pixels / max(written.pixels, 1)
-        return [
-            f'<i style="background:{colour}"></i>{escape(name)}',
-            str(fact),
-            f"{pixels:,}",
-            f"{share:.1%}",
-        ]
-
-    colours, thresholds = class_colours(info.legend, info.colours), info.thresholds
-    kept = [row(colours[code], name, code, written.class_pixels[code]) for code, name in info.legend.items()]
-    level = thresholds.min_confidence
-    least = "its class's threshold" if isinstance(level, dict) else f"{level:.4g}"
-    rejected = [
-        row(AMBIGUOUS, "Ambiguous: two classes fit", f"confidence under {least}", written.ambiguous),
-        row(
-            UNKNOWN,
-            "Unknown: no class fits",
-            f"credibility under {thresholds.min_credibility:.4g}",
-            written.unknown,
-        ),
-    ]
-    return [
-        "<h2>Classes</h2>",
-        _table("shares", ["Class", "Code", "Pixels kept", "Share of the map"], kept),
-        "<p>Counting pixels is no estimate of area: that takes a random sample of checked points.</p>",
-        "<h2>Rejections</h2>",
-        _table("shares", ["Reason", "Rule", "Pixels", "Share of the map"], rejected),
-        "<p>A rejected pixel still holds its best class in the map's first band, but should not be used.</p>",
-    ]
-
-
-def _accuracy(model: Model) -> list[str]:
-    figure = Figure((13, 3.6), layout="constrained")
-    left, right = figure.subplots(1, 2)
-    tradeoff(model, ax=left)
-    coverage(model, ax=right)
-    # The suspect labels are the analyst's own business, and point at single features.
-    report = replace(model.report, suspects=model.report.suspects.head(0))
-    return [
-        "<h2>Held-out accuracy of the labels</h2>",
-        "<p>These figures are of the labelled polygons, each hidden from training in turn. They are not "
-        "the map's: pure ground is easier than edges and mixtures, and a rare class counts as much as "
-        "it was labelled.</p>",
-        _image(figure, "Accuracy against the share kept, and observed against promised coverage"),
-        report._repr_html_(),
-    ]
+def _centre(grid: Grid) -> str:
+    """Nothing for a grid that has no place on Earth."""
+    if grid.crs:
+        with suppress(ProjError):
+            to_degrees = transformer(grid.crs.to_wkt(), "EPSG:4326").transform
+            east, north = to_degrees(*grid.transform * (grid.width / 2, grid.height / 2))
+            if np.isfinite(east + north):
+                east = (east + 180) % 360 - 180
+                return f"near {abs(north):.2f}° {'NS'[north < 0]}, {abs(east):.2f}° {'EW'[east < 0]}"
+    return ""
 
 
 def _settings(info: MapInfo, scene: xr.DataArray, model: Model | None) -> dict[str, object]:
     described, level = describe(scene), info.thresholds.min_confidence
     facts: dict[str, object] = {"Scene": listing(map(_name, info.scene)) or "not recorded"}
     facts |= {heading: described[heading] for heading in SCENE_FACTS if heading in described}
-    facts |= understood(scene, bands_used(scene, model))
+    facts |= (model.report.understood if model else {}) | understood(scene, bands_used(scene, model))
     for option, value in info.scene_options.items():
         facts[option] = _name(value) if option in PATH_OPTIONS and isinstance(value, str) else value
     if isinstance(level, dict):
@@ -190,20 +150,3 @@ def _settings(info: MapInfo, scene: xr.DataArray, model: Model | None) -> dict[s
 
 def _name(path: str) -> str:
     return PureWindowsPath(path).name  # which splits at either kind of slash
-
-
-def _facts(facts: Mapping[str, object]) -> str:
-    return _table("words", [], ([escape(name), escape(str(value))] for name, value in facts.items()))
-
-
-def _table(kind: str, headings: list[str], rows: Iterable[list[str]]) -> str:
-    head = "".join(f"<th>{heading}</th>" for heading in headings)
-    lines = [head, *("".join(f"<td>{cell}</td>" for cell in row) for row in rows)]
-    return f'<table class="{kind}">{"".join(f"<tr>{line}</tr>" for line in lines if line)}</table>'
-
-
-def _image(figure: Figure, description: str) -> str:
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png")
-    encoded = base64.b64encode(picture.getvalue()).decode()
-    return f'<img alt="{description}" src="data:image/png;base64,{encoded}">'
