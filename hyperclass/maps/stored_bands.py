@@ -55,9 +55,9 @@ class StoredBand:
         """These pixels from the coarsest overview that has them, if one does."""
         down, across = np.arange(self.grid.height)[rows], np.arange(self.grid.width)[cols]
         with self._unchanged() as file:
-            if file.tags(ns="IMAGE_STRUCTURE").get("LAYOUT") == "COG":
-                return None  # GDAL made its overviews, which do not hold every n-th pixel
             factors = [2 ** round(math.log2(factor)) for factor in file.overviews(1)]
+        if 2 in factors:  # GDAL made these overviews, and they do not hold every n-th pixel
+            return None
         for level, factor in reversed(list(enumerate(factors))):
             if not (down % factor).any() and not (across % factor).any():
                 return self._read(down // factor, across // factor, level)

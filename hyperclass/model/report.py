@@ -10,9 +10,14 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import printable
+from .report_cautions import CAUTIONS, cautions, losses
 
 SHARES = {"precision", "recall", "coverage", "level", "observed", "kept", "accuracy", "relevance", "share"}
 TABLES = ("classes", "confusion", "coverage", "tradeoff", "reliability", "bands", "suspects")
+CLASSES = (
+    "Classes (precision: how much of what is mapped as it is right; recall: how much of it is found;\n"
+    "coverage: how often its 90% sets hold it)"
+)
 MOST_ROWS = 10  # of bands and suspects shown
 MOST_CONFUSED = 30  # classes in a confusion table that is shown
 
@@ -75,21 +80,21 @@ class Report:
         )
 
     def __str__(self) -> str:
-        parts = [textwrap.fill(self._headline(), 100)]
+        parts = [textwrap.fill(text, 100) for text in (*losses(self.notes), self._headline())]
         parts += [f"{title}\n{table.to_string(index=False)}" for title, table in self._tables()]
         parts += ["\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in self._inputs())]
-        parts += [textwrap.fill(f"Note: {note}", 100, subsequent_indent="  ") for note in self.notes]
+        parts += [textwrap.fill(f"Note: {note}", 100, subsequent_indent="  ") for note in self._notes()]
         return printable("\n\n".join(filter(None, parts)))
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        parts = [f"<p>{escape(self._headline())}</p>"]
+        parts = [f"<p>{escape(text)}</p>" for text in (*losses(self.notes), self._headline())]
         parts += [
             f"<h4>{title}</h4>{table.to_html(index=False, border=0)}" for title, table in self._tables()
         ]
         parts += [f"<p>{'<br>'.join(map(escape, self._inputs()))}</p>"]
-        parts += [f"<p><b>Note:</b> {escape(note)}</p>" for note in self.notes]
+        parts += [f"<p><b>Note:</b> {escape(note)}</p>" for note in self._notes()]
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
     def _headline(self) -> str:
@@ -100,16 +105,26 @@ class Report:
             f"as a mean of the classes. That is of the labels, and not of the map. {self.split}"
         )
 
+    def _notes(self) -> list[str]:
+        """Those that do not come first, and what the cautions mean."""
+        marks = set(cautions(self.classes, self.split, self.notes)) if self.measured else set()
+        meanings = [f'A class marked "{word}": {text}' for word, text in CAUTIONS.items() if word in marks]
+        return [*meanings, *(note for note in self.notes if note not in losses(self.notes))]
+
     def _inputs(self) -> list[str]:
         return [f"{heading}: {text}" for heading, text in self.understood.items()]
 
     def _tables(self) -> list[tuple[str, pd.DataFrame]]:
         names = self.classes["name"]
-        confusion = self.confusion.reset_index(drop=True).rename_axis(columns=None)
+        marks = cautions(self.classes, self.split, self.notes)
+        classes = self.classes.assign(caution=marks) if self.measured and marks.any() else self.classes
+        # Its pixels are weighted, so as counts they would not add up to those of the classes.
+        percents = 100 * self.confusion.div(self.confusion.sum(axis=1), axis=0)
+        confusion = percents.round().reset_index(drop=True).rename_axis(columns=None)
         confusion.insert(0, "true", [f"{names[code]} ({code})" for code in self.confusion.index])
         tables = {
-            "Classes (coverage is that of 90% sets)": self.classes.reset_index(),
-            "Confusion (weighted pixels, true by mapped)": confusion if len(names) <= MOST_CONFUSED else None,
+            CLASSES: classes.reset_index(),
+            "What each class was mapped as, in percent": confusion if len(names) <= MOST_CONFUSED else None,
             "Accuracy against the share kept": self.tradeoff.iloc[
                 :: -(-len(self.tradeoff) // MOST_ROWS) or 1
             ],

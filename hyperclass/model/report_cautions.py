@@ -1,4 +1,4 @@
-"""What a reader of a report must not miss. It is told from the report's own words, which old models have too."""
+"""What a reader must not miss. It is told from a report's own words, which old models have too."""
 
 import re
 
@@ -6,7 +6,7 @@ import pandas as pd
 
 FEW_GROUPS = 3
 CAUTIONS = {
-    "flattered": "It was labelled in one place only, which was cut in two, so it was checked on its own neighbours.",
+    "flattered": "It was labelled in one place only, so half of that place was checked against the other.",
     "rough": f"It was checked in fewer than {FEW_GROUPS} separate places.",
     "unchecked": "None of it could be held out.",
 }

@@ -20,13 +20,13 @@ class Checks:
     kept: float  # the share of the labels
     right: float  # the share of those
     amounts: pd.DataFrame  # the weight that is kept, true class by mapped class
-    classes: pd.DataFrame  # by code: name, places, right, found, rejected, caution
+    classes: pd.DataFrame  # by code: name, places, labelled, right, found, rejected, coverage, caution
 
     @classmethod
     def of(cls, model: Model, thresholds: Thresholds) -> Self | None:
         """None if nothing was held out."""
         held, report, codes = model.held_out, model.report, model.codes
-        if np.isnan(report.accuracy):
+        if not report.measured:
             return None
         if model.basis == "adapted":  # its labels were judged on the first scene's scale
             thresholds = Thresholds(0.0, 0.0)
@@ -45,6 +45,7 @@ class Checks:
                 "right": hits / amounts.sum(axis=0) if len(codes) > 1 else np.nan,
                 "found": hits / labelled,
                 "rejected": np.bincount(true, held.weights * ~kept, len(codes)) / labelled,
+                "coverage": report.classes["coverage"],
                 "caution": cautions(report.classes, report.split, report.notes),
             }
         )

@@ -13,16 +13,16 @@ from .pictures import charts
 
 MOST_CONFUSED = 20  # classes in a table of mix-ups
 TERMS = {
-    "Kept, rejected": "A pixel is kept if it reaches both of the map's thresholds. A rejected pixel still holds "
-    "its best class in the file, but should not be used.",
+    "Kept, rejected": "A pixel is kept if it reaches both of the map's thresholds. A rejected pixel still "
+    "holds its best class in the file, but should not be used.",
     "p-value": "How well a pixel fits a class, from 0 to 1. Near 0, the class is ruled out.",
-    "Confidence": "1 less the p-value of the second best class. It is not the chance of being right. Under the "
-    "threshold min_confidence, a pixel is ambiguous.",
+    "Confidence": "1 less the p-value of the second best class. It is not the chance of being right. Under "
+    "the threshold min_confidence, a pixel is ambiguous.",
     "Credibility": "The p-value of the best class. Under the threshold min_credibility, a pixel is unknown: "
     "cloud, shadow, or a class that nobody labelled.",
-    "90% set": "The classes with a p-value over 0.1. Coverage is how often a set holds the true class.",
-    "Expected accuracy": "The mean of the pixels' chances of being right, told from their confidence and their "
-    "neighbours. Its range is meant to hold the truth nine times in ten. It cannot see wrong labels.",
+    "90% set": "The classes that a pixel may well be: those with a p-value over 0.1.",
+    "Expected accuracy": "The mean of the pixels' chances of being right, told from their confidence and "
+    "their neighbours. Its range is meant to hold the truth nine times in ten. It cannot see wrong labels.",
     "Labels": "The polygons, points or spectra of known class that the model learned from. Each separate one "
     "is a place, or group, however many pixels it has.",
     "Held out": "Hidden from training, and then mapped as a test. The labels are dealt into a few folds, and "
@@ -50,8 +50,8 @@ def shares(written: Written, info: MapInfo) -> Html:
         tag("h2", "Classes on the map"),
         table(headings, rows, "stacks" if by_class else ""),
         paragraphs(
-            "A class counts its kept pixels only. Counting pixels is no estimate of area: that takes a random "
-            "sample of checked points."
+            "A class counts its kept pixels only. Counting pixels is no estimate of area: that takes a "
+            "random sample of checked points."
         ),
     )
 
@@ -62,7 +62,7 @@ def held_out(checks: Checks) -> Html:
         [
             row.name,
             f"{row.places:,}",
-            *map(percent, (row.right, row.found, row.rejected)),
+            *map(percent, (row.right, row.found, row.rejected, row.coverage)),
             tag("mark", remark)
             if (remark := ", ".join(filter(None, ["weak" * (row.Index in weak), row.caution])))
             else "",
@@ -72,6 +72,7 @@ def held_out(checks: Checks) -> Html:
     terms = {
         "Right": "Of what is kept as this class, the share that truly is it: precision, or user's accuracy.",
         "Found": "Of what truly is this class, the share that is kept as it: recall, or producer's accuracy.",
+        "Coverage": "How often it is in the 90% set of its own pixels, whatever the thresholds.",
     }
     if len(weak):
         terms["weak"] = f"Under {WEAK_RIGHT:.0%} is right, or under {WEAK_FOUND:.0%} is found."
@@ -86,7 +87,7 @@ def held_out(checks: Checks) -> Html:
     return joined(
         tag("h2", f"The check on {checks.subject}"),
         paragraphs(f"These figures are of {checks.subject}, and not of the map. {outcome}", report.split),
-        table(["Class", "Places", "Right", "Found", "Rejected", "Remark"], rows, "stacks"),
+        table(["Class", "Places", "Right", "Found", "Rejected", "Coverage", "Remark"], rows, "stacks"),
         definitions(terms.items()),
         _mix_ups(checks) if 1 < len(classes) <= MOST_CONFUSED else "",
         charts(checks) if several else "",

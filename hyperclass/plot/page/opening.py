@@ -18,6 +18,11 @@ from .elements import Html, bullets, joined, paragraphs, percent, tag
 MOST_LARGE, MOST_WEAK = 3, 5  # classes that are named
 ALIKE = 0.05  # two accuracies that differ by less
 MUCH_UNKNOWN, MUCH_AMBIGUOUS = 0.05, 0.15
+REASONS = {  # why the labels' accuracy differs from the map's
+    "higher": "labels tend to lie on pure ground, and a map also has edges and mixtures",
+    "lower": "the map learned from all the labels at once, and has the classes in other shares",
+    "chance": "a sample's figure varies by chance, and with where it was drawn",
+}
 
 
 @dataclass(frozen=True)
@@ -51,20 +56,20 @@ class Opening:
             return paragraphs("The map is empty: its scene has no pixel with data.")
         kept = sorted(written.class_pixels.items(), key=lambda item: -item[1])
         largest = listing(f"{legend[code]} ({percent(self._share(n))})" for code, n in kept[:MOST_LARGE] if n)
-        rejected = percent(self._share(written.ambiguous + written.unknown))
+        ambiguous, unknown = self._share(written.ambiguous), self._share(written.unknown)
         if len(legend) == 1:
             ((code, pixels),) = kept
             return paragraphs(
-                f"Where {legend[code]} lies: {percent(self._share(pixels))} of the {written.pixels:,} pixels with "
-                "data. The rest is rejected as unknown, which here means anything else.",
+                f"Where {legend[code]} lies: {percent(self._share(pixels))} of {written.pixels:,} pixels "
+                "with data. The rest is rejected as unknown, which here means anything else.",
                 *self._losses,
             )
         absent = listing(legend[code] for code, pixels in kept if not pixels)
         return paragraphs(
-            f"{len(legend)} classes, on {written.pixels:,} pixels with data. {largest and f'The largest: {largest}.'}",
-            f"{rejected} of the pixels are rejected, as too doubtful to use: "
-            f"{percent(self._share(written.ambiguous))} fit two classes, and "
-            f"{percent(self._share(written.unknown))} fit none. The rest are kept.",
+            f"{len(legend)} classes, on {written.pixels:,} pixels with data."
+            + (largest and f" The largest: {largest}."),
+            f"{ambiguous + unknown:.1%} of the pixels are rejected, as too doubtful to use: {ambiguous:.1%} "
+            f"are ambiguous (two classes fit), and {unknown:.1%} unknown (none fits). The rest are kept.",
             *(joined(tag("b", "A class is missing. "), note) for note in self._losses),
             absent and f"No pixel is kept as {absent}.",
         )
@@ -89,28 +94,22 @@ class Opening:
             return (
                 f"{percent(checks.kept)} of {checks.subject} are found. Nothing tells how much else is kept."
             )
-        test = (
-            "were mapped"
-            if model.basis == "sample"
-            else "were hidden from training, a part at a time, and mapped"
-        )
-        figure = f"As a check, {checks.subject} {test}: {percent(model.report.accuracy)} came out right."
-        if (checks.classes["caution"] == "flattered").any():
-            figure += " Classes that were labelled in one place only flatter that."
+        accuracy, hidden = model.report.accuracy, model.basis not in ("sample", "points")
+        how = "were hidden from training, a part at a time, and mapped" if hidden else "were mapped"
+        said = [f"As a check, {checks.subject} {how}: {percent(accuracy)} came out right."]
         if not model.locations:
-            return f"{figure} That says little of the map: a scene's pixels are mixed, and differently lit."
-        if model.basis == "adapted" or not expected or expected.unlike:
-            return f"{figure} That speaks for ground like theirs, and not for this map."
-        if abs(lead := model.report.accuracy - expected.overall) < ALIKE:
-            return f"{figure} The two figures agree; the first speaks for the whole map."
-        reason = (
-            "labels tend to lie on pure ground, and a map also has edges and mixtures"
-            if lead > 0
-            else "the map was made with all the labels, and its classes come in other shares than theirs"
-        )
-        if model.basis in ("sample", "points"):
-            reason = "a sample's figure varies by chance, and with where it was drawn"
-        return f"{figure} That is {'higher' if lead > 0 else 'lower'}: {reason}. For the map, go by the first figure."
+            said.append("That says little of the map: a scene's pixels are mixed, and differently lit.")
+        elif model.basis == "adapted" or not expected or expected.unlike:
+            said.append("That speaks for ground like theirs, and not for this map.")
+        elif abs(accuracy - expected.overall) < ALIKE:
+            said.append(f"That agrees with the map's {expected.overall:.0%}.")
+        else:
+            side = "higher" if accuracy > expected.overall else "lower"
+            said.append(f"That is {side} than the map's {expected.overall:.0%}, since")
+            said.append(f"{REASONS[side if hidden else 'chance']}. Go by the map's figure.")
+        if (checks.classes["caution"] == "flattered").any():
+            said.append("The check flatters the classes that were labelled in one place only.")
+        return " ".join(said)
 
     def _weaknesses(self) -> Html:
         if not (checks := self.checks):
@@ -121,7 +120,11 @@ class Opening:
         named = bullets(self._weakness(checks, row) for row in weak.head(MOST_WEAK).itertuples())
         more = listing(weak["name"].iloc[MOST_WEAK:])
         return joined(
-            paragraphs(f"In the check on {checks.subject}{':' if len(weak) else ', no class is weak.'}"),
+            paragraphs(
+                f"In the check on {checks.subject}:"
+                if len(weak)
+                else f"In the check on {checks.subject}, no class is weak."
+            ),
             named if len(weak) else "",
             paragraphs(
                 more and f"Also weak: {more}.",
@@ -133,13 +136,13 @@ class Opening:
         said = []
         if row.right < WEAK_RIGHT:
             said.append(
-                f"Of what is mapped as it, {percent(row.right)} is right; it is most often "
-                f"{checks.mixed_with(row.Index)} by mistake."
+                f"Of the pixels kept as it, {percent(row.right)} are right; many are really "
+                f"{checks.mixed_with(row.Index)}."
             )
         if row.found < WEAK_FOUND:
             mistaken = 1 - row.found - row.rejected
             fate = "rejected" if row.rejected >= mistaken else f"taken for {checks.taken_for(row.Index)}"
-            said.append(f"{percent(row.found)} of it is found; it is often {fate}.")
+            said.append(f"Of its true pixels, {percent(row.found)} are found; many are {fate}.")
         return joined(tag("b", row.name, ". "), " ".join(said), row.caution and f" ({row.caution})")
 
     def _advice(self) -> Iterator[Html | str]:
@@ -186,10 +189,15 @@ class Opening:
         lost = amounts / np.where(labelled > 0, labelled, 1)[:, None] * (1 - np.eye(len(amounts)))
         if (both := lost + lost.T).max() > WEAK_FOUND / 2:
             one, other = classes["name"].iloc[list(np.unravel_index(both.argmax(), both.shape))]
-            yield f"The most confused classes are {one} and {other}. If you need not tell them apart, merge them."
+            yield joined(
+                f"The most confused classes are {one} and {other}. If you need not tell them apart, ",
+                "merge them with ",
+                tag("code", "--rename"),
+                ".",
+            )
         if count := len(checks.model.report.suspects):
             yield joined(
-                f"Check {count} {'labels that look' if count > 1 else 'label that looks'} like another class. ",
+                f"Check the labels that look like another class ({count} in all). ",
                 _command("info"),
                 " on the model says which.",
             )

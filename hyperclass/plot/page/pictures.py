@@ -3,7 +3,6 @@
 import io
 from collections.abc import Callable
 
-import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -18,6 +17,7 @@ from .checks import Checks
 from .elements import Html, joined, picture, swatch, tag
 
 DPI = 150
+FRAME = 1.5  # pixels of an axes' outline
 
 
 def maps(comparison: Figure, info: MapInfo) -> Html:
@@ -33,7 +33,7 @@ def maps(comparison: Figure, info: MapInfo) -> Html:
         "div",
         picture(scene, " ".join(panels[0].get_title().split()), "The scene that was mapped."),
         picture(classes, "Classes", _key(names), "Each pixel's best class, kept or not."),
-        picture(rejected, "Rejected pixels", _key(reasons), "The scene shows where pixels are kept."),
+        picture(rejected, "Rejected pixels", _key(reasons), "Kept pixels show the scene."),
         picture(
             confidence,
             "Confidence",
@@ -44,7 +44,8 @@ def maps(comparison: Figure, info: MapInfo) -> Html:
             credibility,
             "Credibility",
             _ramp(CREDIBILITY_RAMP, 0),
-            f"Dark where even the best class fits badly. A pixel under {thresholds.min_credibility:.3g} is unknown.",
+            f"Dark where even the best class fits badly. "
+            f"A pixel under {thresholds.min_credibility:.3g} is unknown.",
         ),
         kind="maps",
     )
@@ -85,10 +86,9 @@ def _rendered(figure: Figure) -> Image.Image:
 
 def _cut(whole: Image.Image, ax: Axes) -> Image.Image:
     (left, bottom), (right, top) = ax.get_position().get_points() * whole.size
-    frame = np.array([left, whole.height - top, right, whole.height - bottom]).round() + np.array(
-        [-1, -1, 1, 1]
-    )
-    return whole.crop(tuple(frame))
+    edge = FRAME if min(right - left, top - bottom) > 10 * FRAME else -FRAME  # a thin strip is all frame
+    inside = left + edge, whole.height - top + edge, right - edge, whole.height - bottom - edge
+    return whole.crop(inside)
 
 
 def _key(entries: list[Html]) -> Html:

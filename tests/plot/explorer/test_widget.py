@@ -5,6 +5,7 @@ import sys
 import cases
 import numpy as np
 import pytest
+import rasterio.shutil
 import xarray as xr
 from dask.callbacks import Callback
 
@@ -105,13 +106,16 @@ def test_a_large_map_can_be_written_over_while_it_is_explored(scene_path, result
     assert "There is no map" in ask(explorer, _clicked=[5, 5])["_trouble"]
 
 
-def test_a_cloud_optimised_map_is_thinned_to_its_own_pixels(result, tmp_path, monkeypatch):
+def test_a_map_with_gdal_s_overviews_is_thinned_to_its_own_pixels(result, tmp_path, monkeypatch):
     monkeypatch.setattr("hyperclass.plot.explorer.widget.HELD_PIXELS", 0)
     grid = Grid(41, 2051, cases.TRANSFORM)
     codes = np.random.default_rng(0).integers(1, 4, grid.shape).astype("float32")
     layers = dict.fromkeys(result, (("y", "x"), codes))
     scene = xr.DataArray(np.stack([codes] * 3), grid.coords(), ("band", "y", "x"))
-    hc.write(xr.Dataset(layers, grid.coords(), result.attrs), tmp_path / "map.tif", scene=scene, cog=True)
+    hc.write(xr.Dataset(layers, grid.coords(), result.attrs), tmp_path / "own.tif", scene=scene)
+    rasterio.shutil.copy(
+        tmp_path / "own.tif", tmp_path / "map.tif", driver="COG", overviews="ignore_existing"
+    )
     sent = hc.explore(scene, tmp_path / "map.tif").get_state()["_overview"]["classes"]
     np.testing.assert_array_equal(np.frombuffer(sent, "<u2"), codes[::4, ::4].ravel())
 
