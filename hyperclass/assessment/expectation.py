@@ -60,6 +60,12 @@ class ExpectedAccuracy:
         )
 
     @property
+    def caveat(self) -> str:
+        """A warning, if no label on a scene stands behind the figure."""
+        unchecked = self.basis in ("library", "spectra", "labels") and not self.unlike
+        return "The model learned little or nothing from labels on the scene, so this is rough." * unchecked
+
+    @property
     def promise(self) -> str:
         """In words, what the map's targets and sets rest on."""
         return f"Targets and sets rest on {BASES[self.basis]}."

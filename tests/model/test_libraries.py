@@ -147,6 +147,7 @@ def test_such_maps_are_written_and_reported(name, request, flown, scene_path, tm
     result = hc.classify(scene := flown if name == "lone" else scene_path, model)
     hc.write(result, tmp_path / "map.tif")
     page = hc.write_report(result, tmp_path / "report.html", scene=scene).read_text("utf-8")
+    assert ("so this is rough" if name == "lone" else "is not known") in page and "came out right" not in page
     assert "nan%" not in page and model.report.notes[-1][:30] in page
     assert hc.plot.confusion(model).texts[0].get_text().startswith("Too few")
 

@@ -181,7 +181,7 @@ function render({ model, el }) {
     }
     const error = model.get("expected_error");
     const figure = kernel.owes(...THRESHOLDS) ? "…" : error === null ? "not known" : percent(error);
-    say(".error", facts.error.replace("{}", figure));
+    say(".error", `${facts.error}: ${figure}`);
     say(".notice", kernel.notice);
 
     const written = model.get("_written");
@@ -264,6 +264,7 @@ function render({ model, el }) {
     target.focus();
   };
 
+  if (facts.classes.length === 1) find(".threshold").style.display = "none"; // no second class can fit
   sceneCaption.textContent = facts.title;
   say(".headline", facts.headline);
   takePixels();

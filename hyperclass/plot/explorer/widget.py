@@ -184,13 +184,11 @@ def _facts(view: View, backdrop: Backdrop, expected: ExpectedAccuracy | None) ->
     colours = palette.class_colours(info.legend, info.colours)
     levels = {code: float(info.thresholds.confidence_for(np.array(code))) for code in info.legend}
     unit = abs(sheet.determinant) ** 0.5
-    own, of_labels = info.thresholds, not info.outlook or info.outlook.basis == "labels"
+    own, of_labels = info.thresholds, len(info.legend) > 1 and (not expected or expected.basis == "labels")
     return {
         "title": backdrop.title,
-        "headline": expected.headline if expected else "",
-        "error": "error {} on the kept labels, not on the map"
-        if of_labels
-        else "expected error {} among those",
+        "headline": f"{expected.headline} {expected.caveat}" if expected else "",
+        "error": "error on the labels, not the map" if of_labels else "expected error among those",
         "own": {
             "min_confidence": None if isinstance(own.min_confidence, dict) else own.min_confidence,
             "min_credibility": own.min_credibility,

@@ -76,7 +76,7 @@ class Opening:
 
     def _accuracy(self) -> Html:
         if self.expected:
-            headline = str(self.expected)
+            headline = f"{self.expected} {self.expected.caveat}".strip()
             first, stop, rest = headline.partition(". ")
             return paragraphs(joined(tag("b", first, stop), rest), self._other_figure())
         unknown = "The accuracy of this map is not known. "
@@ -115,6 +115,8 @@ class Opening:
         if not (checks := self.checks):
             why = "nothing could be held out of training" if self.model else "the map's model was not at hand"
             return paragraphs(f"These cannot be told, since {why}.")
+        if len(checks.classes) == 1 and checks.weak.empty:
+            return paragraphs("With one class, nothing shows what is mistaken for it.")
         weak, cautions = checks.weak, checks.classes.drop(checks.weak.index)
         doubtful = listing(cautions["name"][cautions["caution"] != ""])
         named = bullets(self._weakness(checks, row) for row in weak.head(MOST_WEAK).itertuples())
@@ -151,9 +153,12 @@ class Opening:
             yield "Check the scene's mask, clouds and no-data value."
             return
         if self.expected and self.expected.unlike:
-            yield joined(
-                "Fit the model to this scene with ", _command("adapt"), ", or label the scene itself."
-            )
+            yield joined("Fit the model to this scene with ", _command("adapt"), ", and map it again.")
+            yield "If the scene is cloudy or shows other ground, mask the clouds, or label it and train anew."
+            return
+        if not several:
+            yield "Compare the map with the scene. Raise min_credibility to keep less, or lower it for more."
+            yield "Label some of what looks like it as a second class, so that the accuracy can be estimated."
         if self._losses:
             yield "Label the missing class where the scene has data, or leave out the bands that have gaps."
         if model and not model.locations:

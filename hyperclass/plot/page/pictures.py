@@ -26,7 +26,8 @@ def maps(comparison: Figure, info: MapInfo) -> Html:
     scene, classes, rejected, confidence, credibility = (_cut(whole, ax) for ax in panels)
     colours, thresholds = class_colours(info.legend, info.colours), info.thresholds
     names = [swatch(colours[code], name) for code, name in info.legend.items()][:KEY_CLASSES]
-    reasons = [swatch(AMBIGUOUS, "ambiguous: two classes fit"), swatch(UNKNOWN, "unknown: no class fits")]
+    reasons = [swatch(AMBIGUOUS, "ambiguous: two classes fit")] * (len(info.legend) > 1)
+    reasons.append(swatch(UNKNOWN, "unknown: no class fits"))
     level = thresholds.min_confidence
     least = "its class's threshold" if isinstance(level, dict) else f"{level:.3g}"
     return tag(
@@ -39,7 +40,9 @@ def maps(comparison: Figure, info: MapInfo) -> Html:
             "Confidence",
             _ramp(CONFIDENCE_RAMP, panels[3].images[0].get_clim()[0]),
             f"Dark where a second class fits too. A pixel under {least} is ambiguous.",
-        ),
+        )
+        if len(info.legend) > 1
+        else "",
         picture(
             credibility,
             "Credibility",

@@ -171,7 +171,7 @@ def test_sliders_clicks_and_zoom(page, folder, scene_path, doubter, doubts):
     np.testing.assert_array_equal(drawn(page, "map", 64), expected(doubts, doubter, confidence, 0.6))
     kept = kept_by(doubts, confidence, 0.6)
     expect(page.locator(".kept")).to_have_text(f"{kept.mean():.1%} of the map kept")
-    expect(page.locator(".error")).to_have_text(re.compile(r"expected error \d"))
+    expect(page.locator(".error")).to_have_text(re.compile(r"expected error among those: \d"))
 
     row, col = divmod(int(doubts["credibility"].values.argmin()), 64)
     page.mouse.click(*point(page, row, col, 64))
