@@ -40,7 +40,7 @@ def false_colour(scene: Any, *, rgb: Any = None, ax: Axes | None = None) -> Axes
 
 
 def classes(result: xr.Dataset | PathLike, *, ax: Axes | None = None) -> Axes:
-    """Each pixel's best class, whether it is kept or rejected. Returns the axes.
+    """Each pixel's best class, kept or not. Of a lone class, only what is kept. Returns the axes.
 
     >>> ax = hc.plot.classes(result)
     """

@@ -23,7 +23,8 @@ def draw_scene(ax: Axes, grid: Grid, picture: np.ndarray, backdrop: Backdrop) ->
 def draw_classes(ax: Axes, view: View) -> None:
     colours = class_colours(view.info.legend, view.info.colours)
     table = np.array([(0, 0, 0, 0), *(_opaque(colour) for colour in colours.values())], np.uint8)
-    _draw(ax, view.grid, table[view.class_numbers], "Class")
+    shown = len(colours) > 1 or view.rejected == 0  # a lone class is the best one everywhere
+    _draw(ax, view.grid, table[view.class_numbers * shown], "Class")
 
 
 def draw_confidence(ax: Axes, view: View) -> None:

@@ -82,7 +82,7 @@ def write_report(
         by_class = {code: counts[code] for code in info.legend}
         written = Written([], counts["pixels"], counts["ambiguous"], counts["unknown"], by_class)
 
-    expected, checks = expected_if_known(result), found and Checks.of(found, info.thresholds)
+    expected, checks = expected_if_known(result), Checks.of(found, info.thresholds) if found else None
     title = _title(path, Grid.of(result), info, scene)
     notes = [note for note in found.report.notes if note not in losses([note])] if found else []
     versions = {"hyperclass": __version__, "Python": platform.python_version()}
@@ -145,7 +145,10 @@ def _settings(info: MapInfo, scene: xr.DataArray, model: Model | None) -> dict[s
     else:
         facts["min_confidence"] = f"{level:.4g}"
     facts |= {"min_credibility": f"{info.thresholds.min_credibility:.4g}", "Model": info.model_id}
-    return facts | (model.settings if model else {})
+    settings = model.settings.items() if model else ()
+    return facts | {
+        name: (listing(value) or "none") if isinstance(value, list) else value for name, value in settings
+    }
 
 
 def _name(path: str) -> str:

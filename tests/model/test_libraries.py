@@ -149,6 +149,8 @@ def test_such_maps_are_written_and_reported(name, request, flown, scene_path, tm
     page = hc.write_report(result, tmp_path / "report.html", scene=scene).read_text("utf-8")
     assert ("so this is rough" if name == "lone" else "is not known") in page and "came out right" not in page
     assert "nan%" not in page and model.report.notes[-1][:30] in page
+    painted = hc.plot.classes(result).images[0].get_array()[..., 3] > 0
+    assert (painted == ((result["rejected"] == 0) | (name == "lone"))).all()
     assert hc.plot.confusion(model).texts[0].get_text().startswith("Too few")
 
 

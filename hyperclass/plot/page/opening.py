@@ -135,16 +135,16 @@ class Opening:
         )
 
     def _weakness(self, checks: Checks, row: Any) -> Html:
-        said = []
+        said, samples = [], "pixels" if checks.model.locations else "spectra"
         if row.right < WEAK_RIGHT:
             said.append(
-                f"Of the pixels kept as it, {percent(row.right)} are right; many are really "
+                f"Of the {samples} kept as it, {percent(row.right)} are right; many are really "
                 f"{checks.mixed_with(row.Index)}."
             )
         if row.found < WEAK_FOUND:
             mistaken = 1 - row.found - row.rejected
             fate = "rejected" if row.rejected >= mistaken else f"taken for {checks.taken_for(row.Index)}"
-            said.append(f"Of its true pixels, {percent(row.found)} are found; many are {fate}.")
+            said.append(f"Of its true {samples}, {percent(row.found)} are found; many are {fate}.")
         return joined(tag("b", row.name, ". "), " ".join(said), row.caution and f" ({row.caution})")
 
     def _advice(self) -> Iterator[Html | str]:
@@ -167,7 +167,8 @@ class Opening:
             yield from self._labelling(self.checks)
         if several and self._share(self.written.unknown) > MUCH_UNKNOWN:
             yield "Look at the unknown pixels. Mask them if they are cloud; if they are ground, label some."
-        if self._share(self.written.ambiguous) > MUCH_AMBIGUOUS and model and model.context == 1:
+        by_pixel = model and model.locations and model.context == 1
+        if by_pixel and self._share(self.written.ambiguous) > MUCH_AMBIGUOUS:
             yield joined(
                 "To settle ambiguous pixels, add more dates, or let neighbours count with ",
                 tag("code", "--context 7"),

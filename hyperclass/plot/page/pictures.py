@@ -26,14 +26,20 @@ def maps(comparison: Figure, info: MapInfo) -> Html:
     scene, classes, rejected, confidence, credibility = (_cut(whole, ax) for ax in panels)
     colours, thresholds = class_colours(info.legend, info.colours), info.thresholds
     names = [swatch(colours[code], name) for code, name in info.legend.items()][:KEY_CLASSES]
-    reasons = [swatch(AMBIGUOUS, "ambiguous: two classes fit")] * (len(info.legend) > 1)
+    several = len(info.legend) > 1
+    reasons = [swatch(AMBIGUOUS, "ambiguous: two classes fit")] * several
     reasons.append(swatch(UNKNOWN, "unknown: no class fits"))
     level = thresholds.min_confidence
     least = "its class's threshold" if isinstance(level, dict) else f"{level:.3g}"
     return tag(
         "div",
         picture(scene, " ".join(panels[0].get_title().split()), "The scene that was mapped."),
-        picture(classes, "Classes", _key(names), "Each pixel's best class, kept or not."),
+        picture(
+            classes,
+            "Classes",
+            _key(names),
+            "Each pixel's best class, kept or not." if several else "Where it is kept.",
+        ),
         picture(rejected, "Rejected pixels", _key(reasons), "Kept pixels show the scene."),
         picture(
             confidence,
@@ -41,7 +47,7 @@ def maps(comparison: Figure, info: MapInfo) -> Html:
             _ramp(CONFIDENCE_RAMP, panels[3].images[0].get_clim()[0]),
             f"Dark where a second class fits too. A pixel under {least} is ambiguous.",
         )
-        if len(info.legend) > 1
+        if several
         else "",
         picture(
             credibility,
