@@ -71,8 +71,12 @@ class Report:
         True
         """
         tables = {name: pd.DataFrame.from_dict(facts[name], "tight") for name in TABLES}
+        overall, mean = (
+            np.nan if facts[n] is None else facts[n] for n in ("accuracy", "mean_class_accuracy")
+        )
         return cls(
-            *(np.nan if facts[name] is None else facts[name] for name in ("accuracy", "mean_class_accuracy")),
+            overall,
+            mean,
             facts["split"],
             notes=facts["notes"],
             understood=facts["understood"],

@@ -32,7 +32,7 @@ from ..model.scene_match import bands_used
 from ..scenes.description import describe, understood
 from ..scenes.scene import date_of, provenance_of
 from .comparison import compare
-from .page import figures, pictures
+from .page import pictures, sections
 from .page.checks import Checks
 from .page.elements import bullets, definitions, joined, paragraphs, tag
 from .page.opening import Opening
@@ -92,16 +92,16 @@ def write_report(
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f'<meta name="map" content="{info.signature}">',
         tag("title", title),
-        f"<style>{Path(figures.__file__).with_name('page.css').read_text('utf-8')}</style></head><body>",
+        f"<style>{Path(sections.__file__).with_name('page.css').read_text('utf-8')}</style></head><body>",
         tag("h1", title),
         Opening(info, written, expected, found, checks).html(),
         pictures.maps(figure or compare(scene, result, figure=Figure()), info),
-        figures.shares(written, info),
-        figures.held_out(checks) if checks else "",
-        figures.bands(found.report.bands) if found else "",
+        sections.shares(written, info),
+        sections.held_out(checks) if checks else "",
+        sections.bands(found.report.bands) if found else "",
         joined(tag("h2", "Notes from training"), bullets(notes)) if notes else "",
         tag("h2", "Terms"),
-        definitions(figures.TERMS.items()),
+        definitions(sections.TERMS.items()),
         tag("h2", "How it was made"),
         paragraphs(expected and expected.promise.replace("Targets", "Thresholds")),
         definitions(_settings(info, scene, found).items()),
