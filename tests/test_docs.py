@@ -94,6 +94,13 @@ def test_the_guide_s_job_runs(in_a_clone):
     assert "area_ha" in Path("out/accuracy.csv").read_text("utf-8")
 
 
+@pytest.mark.system
+def test_the_job_of_two_years_runs(in_a_clone):
+    for block in blocks(ROOT / "docs/seasons.md", "sh"):
+        subprocess.run([sys.executable, "-m", *shlex.split(block)], check=True)
+    assert gpd.read_file("out/2024.gpkg").area.sum() == pytest.approx(72**2 * 20**2)
+
+
 def public_functions():
     found = [getattr(module, name) for module in (hc, hc.plot) for name in module.__all__]
     for kind in (*filter(inspect.isclass, found), Report, Explorer):

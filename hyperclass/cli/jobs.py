@@ -119,9 +119,9 @@ def train_model(
 ) -> Model:
     from ..model.training import train
 
-    opened = scenes_to_train(sources, separate, **opening)
+    opened = scenes_to_train(sources, separate, **opening) if sources else []
     path = check_output(path, _inputs(opened, labels, training), is_model_file, overwrite)
-    model = train(opened if len(opened) > 1 else opened[0], labels, **training)
+    model = train(opened or None, labels, **training)
     model.save(path, overwrite=overwrite)
     return model
 

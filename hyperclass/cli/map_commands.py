@@ -51,10 +51,10 @@ def map_scene(
 
 @command("train")
 def train(
-    scenes: Scenes,
+    *,
+    scenes: Annotated[list[str] | None, argument("SCENE", "Files, products, URLs or globs.")] = None,
     labels: Labels,
     path: Annotated[Path, output("The model's file.", "MODEL")],
-    *,
     labelling: options.Labelling,
     vector: options.Vector,
     more_labels: options.MoreLabels = None,
@@ -69,7 +69,7 @@ def train(
 
     with jobs.working_on(None):
         model = jobs.train_model(
-            scenes,
+            scenes or [],
             [labels, *(more_labels or [])],
             path,
             opening=opening,

@@ -1,13 +1,18 @@
 """Where and when the labels lay that a model learned from."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from affine import Affine
+from rasterio.crs import CRS
 
 from ..core.periods import coincide, period_of, year_around
 from ..geo.grid import Grid
+
+# For samples that are points, and came without a scene. Each lies in one pixel of any map.
+EARTH = Grid(18 * 10**6, 36 * 10**6, Affine(1e-5, 0, -180, 0, -1e-5, 90), CRS.from_epsg(4326))
 
 
 class Location(NamedTuple):
@@ -26,6 +31,11 @@ class Location(NamedTuple):
             for scene, here in (table.groupby("scene") if grids else ())
         ]
 
+    @classmethod
+    def of_points(cls, longitudes: Any, latitudes: Any, date: str) -> "Location":
+        cols, rows = ~EARTH.transform * ((np.asarray(longitudes) + 180) % 360 - 180, np.asarray(latitudes))
+        return cls(EARTH, rows.astype(int), cols.astype(int), date)
+
 
 class TrainedPixels:
     """Tells which pixels of a grid have their centre in a training pixel, on whatever grid that lay.
@@ -43,6 +53,9 @@ class TrainedPixels:
             if len(rows)
         ]
         self.unplaced = any(not own.comparable(grid) for own, _ in self._places)
+        for index, (own, pixels) in enumerate(self._places):
+            if own == EARTH and len(on_grid := np.setdiff1d(moved(pixels, own, grid), [-1])):
+                self._places[index] = grid, on_grid
 
     def __call__(self, pixel: np.ndarray) -> np.ndarray:
         trained = np.zeros(len(pixel), bool)

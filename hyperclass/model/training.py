@@ -40,6 +40,7 @@ from .one_class import Detection
 from .report_figures import note_weak_classes, suspects_among
 from .scene_sample import SceneSample
 from .seasons import drift_for, in_seasons, seen_dates
+from .series_training import Tabled
 from .surroundings import Surroundings
 from .trained import Trained
 from .training_inputs import (
@@ -56,7 +57,7 @@ from .wild_values import UsualRange
 
 def train(
     scene: Any,
-    labels: Any,
+    labels: Any = None,
     *,
     field: str | None = None,
     metric: str = "matrix",
@@ -86,7 +87,8 @@ def train(
         Anything that `open_scene` takes, or a list of several scenes.
     labels
         A vector file, GeoDataFrame, table of points, label raster, integer array on the scene's grid
-        (0 is unlabelled) or spectral library; or a list of them.
+        (0 is unlabelled) or spectral library; or a list of them. Or a table of time series, which needs no
+        scene: `train(table)`.
     field, group, layer, crs
         The column of classes; a column whose equal values are one piece of evidence, such as a field's
         name; the layer of a file that has several; and the CRS of labels that state none.
@@ -139,7 +141,8 @@ def train(
         raise InputError(f"context is an odd number of pixels from 1 to {MAX_CONTEXT}, not {context!r}.")
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed is a whole number from 0, not {seed!r}.")
-    context, seed, scenes = int(context), int(seed), scenes_to_train(scene)
+    scene, labels = (None, scene) if labels is None else (scene, labels)
+    context, seed, scenes = int(context), int(seed), [] if scene is None else scenes_to_train(scene)
     options = {
         "field": field,
         "group": group,
@@ -152,6 +155,10 @@ def train(
     }
     features, given = feature_names(features), given_legend(legend)
     options["names"] = given.names if given.names_numbers else None
+    if tabled := Tabled.of(scenes, labels, options):
+        if context > 1 or calibration is not None:
+            raise InputError("A table of time series has no scene for context or calibration. Use `adapt`.")
+        scenes, (labels, options) = [tabled.stack()], tabled.labelled(options)
     opened = open_labels(scenes, labels, legend=given.names, training=True, **options)
     scenes = in_seasons(scenes, opened.periods)
     scenes = scenes if shared_with is None else on_shared_bands(scenes, shared_with)
@@ -233,8 +240,8 @@ def train(
     split = f"Measured on {evidence.size()}, each group held out whole, in {folds} folds."
     if context > 1:
         split += f" The windows of {overlap:.0%} of them reach a pixel that their fold trained on."
-    if method:
-        return method.calibrate(trained, evidence, split)
+    if special := method or tabled:
+        return special.calibrate(trained, evidence, split)
     random, surveyed = samples["designed"][evidence.rows].all(), samples.grids or samples.unplaced
     return calibrate(
         trained, evidence, split, unlabelled if surveyed else None, "points" if random else "scene"

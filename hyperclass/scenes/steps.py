@@ -22,8 +22,9 @@ def on_steps(cube: Cube, steps: np.ndarray) -> Cube:
     """With its dated bands on these days, and its layers as they are."""
     dates = observed_dates(cube)
     days = days_of(dates)
+    margin = MARGIN + np.diff(steps)[-1:].sum()  # the last step may fall short of the season's end
     near = {
-        date for date, day in zip(dates, days, strict=True) if steps[0] - MARGIN <= day <= steps[-1] + MARGIN
+        date for date, day in zip(dates, days, strict=True) if steps[0] - MARGIN <= day <= steps[-1] + margin
     }
     near |= {dates[np.abs(days - step).argmin()] for step in steps[[0, -1]]}
     kinds = {channel.band.undated.label: channel for channel in cube.channels if channel.band.date}

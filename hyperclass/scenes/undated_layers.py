@@ -67,7 +67,9 @@ def with_layers(stack: Cube, layers: Sequence[Cube]) -> Cube:
         else _by_file(layer)
         for layer in whole
     ]
-    return join([stack, *named], stack.grid).knowing(rgb=stack.facts.rgb)
+    joined = join([stack.with_channels(date=None), *named], stack.grid)  # undated, it keeps its gaps
+    bands = [band for cube in (stack, *named) for band in cube.bands]
+    return joined.with_channels(band=bands).knowing(rgb=stack.facts.rgb)
 
 
 def _by_file(layer: Cube) -> Cube:

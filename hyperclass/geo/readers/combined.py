@@ -39,8 +39,9 @@ class Joined(Reader):
             if out is None:  # in the memory order of the parts, so that copying is quick
                 shape = (len(bands), *values.shape[1:])
                 out = np.empty_like(values, self.dtype, "K" if len(own) > 16 else "C", shape=shape)
-            for start, stop in runs(positions):
-                out[positions[start] : positions[stop - 1] + 1] = values[start:stop]
+            with np.errstate(over="ignore"):  # float64's fill becomes infinite, which is no data too
+                for start, stop in runs(positions):
+                    out[positions[start] : positions[stop - 1] + 1] = values[start:stop]
         assert out is not None
         return out
 
