@@ -3,7 +3,7 @@
 import gc
 import os
 
-from . import map_commands, check_commands  # noqa: F401  # isort: skip  (--help lists them in this order)
+from . import map_commands, check_commands, plugin_command  # noqa: F401  # isort: skip  (the order of --help)
 from ..geo.paths import remove_unpacked
 from .app import app
 from .console import INTERRUPTED

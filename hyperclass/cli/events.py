@@ -31,6 +31,10 @@ def json_lines() -> Iterator[None]:
         _as_json = False
 
 
+def wants_json() -> bool:
+    return _as_json
+
+
 def tell(text: str, **facts: Any) -> None:
     """A result: its summary, and its figures and files."""
     if _as_json:

@@ -202,7 +202,9 @@ def export(
     source: Map,
     path: Annotated[Path, output("A .tif; .gpkg, .shp, .geojson, .fgb or .parquet; or .zip.", "FILE")],
     *,
-    min_area: Annotated[float | None, option("Smaller patches join a neighbour.", "HECTARES")] = None,
+    min_area: Annotated[
+        float | None, option("Patches of fewer hectares join a neighbour.", "HECTARES")
+    ] = None,
     scene: options.SceneFiles = None,
     model: options.ModelFile = None,
     overwrite: options.Overwrite = False,

@@ -15,6 +15,7 @@ from ..maps.map_writer import Written
 from ..model.calibrated import Model
 from ..scenes.description import describe
 from .console import warned
+from .events import wants_json
 from .jobs import Outcome
 
 UNLIKE = 0.2  # a scene is called unlike if its unknown share is this far above the held-out labels'
@@ -173,4 +174,6 @@ def _notes(notes: list[str]) -> list[str]:
 
 
 def _wrapped(text: str) -> str:
+    if wants_json():  # the program that reads it knows its own width
+        return text
     return textwrap.fill(text, 88, break_long_words=False, break_on_hyphens=False)

@@ -50,7 +50,7 @@ def test_results_hold_the_figures_of_the_files(events, run, scene_path, labels_p
     assert sum(row["pixels"] for row in last("change", "all.tif", "-o", "change.tif")["table"]) == 64 * 64
     described = events("info", "été/map.tif", model_path, scene_path)
     assert [entry["kind"] for entry in described] == ["map", "model", "scene"]
-    assert run("info", model_path).stdout.strip() == described[1]["text"]
+    assert run("info", model_path).stdout.split() == described[1]["text"].split()
 
 
 def test_warnings_and_errors_are_events(events, new_scene, model_path):

@@ -1,7 +1,6 @@
 """What real, headless QGIS draws."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +11,7 @@ import pytest
 import rasterio.transform
 import xarray as xr
 from affine import Affine
+from qgis_builds import BUILDS, command_in
 from scipy.ndimage import binary_erosion
 
 import hyperclass as hc
@@ -48,24 +48,14 @@ CLASSES = [COLOURS.get(stripe[0], BLANK) for stripe in STRIPES]
 REJECTED = [BLANK, BLANK, BLANK, AMBIGUOUS, UNKNOWN, UNKNOWN, BLANK, BLANK]
 
 
-@pytest.fixture(params=["Debian", "conda-forge"])
+@pytest.fixture(params=BUILDS)
 def in_qgis(request):
     """Draws a file in one of two versions of QGIS, and says what is seen at some points."""
-    prefix = os.environ.get("HYPERCLASS_CONDA_QGIS", "")
-    python = [SYSTEM_PYTHON] if request.param == "Debian" else ["micromamba", "run", "-p", prefix, "python"]
-    if not os.environ.get("CI") and not (
-        prefix if request.param == "conda-forge" else Path("/usr/lib/python3/dist-packages/qgis").exists()
-    ):
-        pytest.skip(f"{request.param}'s QGIS is not installed")
-    # rasterio points these at its own copies, which QGIS's libraries may not read.
-    own = {name: value for name, value in os.environ.items() if not name.startswith(("PROJ_", "GDAL_"))}
-    own["QT_QPA_PLATFORM"] = "offscreen"
+    python = command_in(request.param, "python")
 
     def draw(source, points):
         request = json.dumps({"source": str(source), "points": points, "png": f"{source}.png"})
-        # Set last, since activating conda-forge's PROJ turns the network on.
-        command = [*python[:-1], "env", "PROJ_NETWORK=OFF", python[-1], RENDERER, request]
-        return json.loads(subprocess.check_output(command, env=own).splitlines()[-1])
+        return json.loads(subprocess.check_output([*python, RENDERER, request]).splitlines()[-1])
 
     return draw
 
