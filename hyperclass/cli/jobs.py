@@ -87,6 +87,7 @@ def map_scene(
         written = write(result, layout.map, scene=scene, classes=True, composite=True, **writing)
         announce("Drawing", 0, 1)
         saved = open_map(batch.staged[layout.map]).assign_coords(Grid.of(scene).coords())
+        expected = expected_if_known(saved)
         figure = compare(scene, saved, figure=Figure())
         with replacing(layout.picture, sealed=True) as partial:
             figure.savefig(partial, format="png")
@@ -98,13 +99,14 @@ def map_scene(
                 model=model,
                 figure=figure,
                 written=written,
+                expected=expected,
                 overwrite=overwrite,
             )
         announce("Drawing", 1, 1)
     files = written.files + [
         file for file in (layout.model, layout.picture, layout.report) if file in batch.staged
     ]
-    return model, _outcome(layout.map, replace(written, files=files), scene, model)
+    return model, _outcome(layout.map, replace(written, files=files), scene, model, expected)
 
 
 def train_model(
@@ -225,10 +227,14 @@ def working_on(scheduler: str | None) -> Iterator[None]:
 
 
 def _outcome(
-    path: Path, written: Written, scene: xr.DataArray | None = None, model: Model | None = None
+    path: Path,
+    written: Written,
+    scene: xr.DataArray | None = None,
+    model: Model | None = None,
+    expected: ExpectedAccuracy | None = None,
 ) -> Outcome:
     saved = open_map(path)
-    outcome = Outcome(written, MapInfo.of(saved), expected_if_known(saved), {})
+    outcome = Outcome(written, MapInfo.of(saved), expected or expected_if_known(saved), {})
     if scene is None:
         return outcome
     return replace(

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from pyproj.exceptions import ProjError
 
 from .. import __version__
-from ..assessment.expectation import expected_if_known
+from ..assessment.expectation import ExpectedAccuracy, expected_if_known
 from ..core.errors import listing
 from ..core.files import PathLike, check_output, replacing
 from ..core.provenance import PATH_OPTIONS, Provenance
@@ -50,6 +50,7 @@ def write_report(
     model: Model | PathLike | None = None,
     figure: Figure | None = None,
     written: Written | None = None,
+    expected: ExpectedAccuracy | None = None,
     overwrite: bool = False,
 ) -> Path:
     """Write one HTML page on what a map shows, how good it is, its weak classes and what to do next.
@@ -58,8 +59,8 @@ def write_report(
     ----------
     scene, model
         By default those that the result names. If the model is gone, the page names no weak classes.
-    figure, written
-        What `plot.compare` and `write` returned for this result. Each saves a pass over it.
+    figure, written, expected
+        What `plot.compare`, `write` and `expected_accuracy` returned for this result. Each saves a pass.
     overwrite
         Also replace a file that is not an earlier report, or that has been changed.
 
@@ -82,7 +83,8 @@ def write_report(
         by_class = {code: counts[code] for code in info.legend}
         written = Written([], counts["pixels"], counts["ambiguous"], counts["unknown"], by_class)
 
-    expected, checks = expected_if_known(result), Checks.of(found, info.thresholds) if found else None
+    expected = expected or expected_if_known(result)
+    checks = Checks.of(found, info.thresholds) if found else None
     title = _title(path, Grid.of(result), info, scene)
     notes = [note for note in found.report.notes if note not in losses([note])] if found else []
     versions = {"hyperclass": __version__, "Python": platform.python_version()}
