@@ -36,12 +36,22 @@ def main(folder: str) -> None:
         "command": lambda: subprocess.run(bare, env=variables, check=True, capture_output=True),
         "plugin": lambda: processing.runAndLoadResults("hyperclass:map", dict(values)),
     }
-    seconds = {name: [] for name in jobs}
+    seconds = {name: [] for name in (*jobs, "plugin, outside the command")}
+    run = hyperclass_qgis.tool.run
+
+    def timed_run(*arguments):
+        start = time.perf_counter()
+        results = run(*arguments)
+        inside.append(time.perf_counter() - start)
+        return results
+
+    hyperclass_qgis.tool.run, inside = timed_run, []
     for _ in range(ROUNDS):
         for name, job in jobs.items():
             start = time.perf_counter()
             job()
             seconds[name].append(time.perf_counter() - start)
+        seconds["plugin, outside the command"].append(seconds["plugin"][-1] - inside[-1])
     for name, times in seconds.items():
         print(f"{name}: median {statistics.median(times):.2f} s, from {min(times):.2f} to {max(times):.2f}")
     core.QgsProject.instance().clear()

@@ -39,8 +39,11 @@ def new_project(*paths):
     project.clear()
     first[:] = [Path(path).stem for path in paths]
     for path in paths:
-        kind = core.QgsRasterLayer if path.endswith((".tif", ".vrt")) else core.QgsVectorLayer
-        project.addMapLayer(kind(path, Path(path).stem))
+        name = Path(path).stem
+        if path.endswith(".gpkg"):
+            project.addMapLayer(core.QgsVectorLayer(f"{path}|layername={name}", name))  # as when dropped in
+        else:
+            project.addMapLayer(core.QgsRasterLayer(path, name))
 
 
 def layer(name):
