@@ -201,7 +201,9 @@ def test_export_and_change(run, new_scene, model_path):
 
 def test_the_reference_lists_every_option():
     commands = typer.main.get_command(app).commands.values()
-    options = {name for command in commands for parameter in command.params for name in parameter.opts}
+    options = {
+        name for c in commands for option in c.params for name in (*option.opts, *option.secondary_opts)
+    }
     text = (Path(__file__).parents[2] / "docs/commands.md").read_text("utf-8")
     documented = set(re.findall(r"--[a-z][-a-z]*", text)) - {"--help", "--version"}
     assert documented == {name for name in options if name.startswith("--")}
