@@ -5,12 +5,14 @@ import re
 import shutil
 import tarfile
 import tempfile
+import threading
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 from ..core.addresses import LAYER_MARK, is_url, without_secrets
@@ -23,6 +25,35 @@ REDOWNLOAD = "The file may be cut short or damaged: download or copy it again."
 _MEMBER = re.compile(r"/vsi(?:zip|tar)/\{(.*?\.(?:zip|tar))\}/?(.*)", re.IGNORECASE)
 _SCRATCH = "hyperclass-unpacked-"
 _NEEDS_OWN_FILE = (".h5", ".he5", ".nc", ".hdr", ".mat", *ARCHIVES)
+
+
+class Origin(NamedTuple):
+    """The archive that a temporary folder was unpacked from."""
+
+    folder: str
+    archive: str
+    stamp: object
+    outer: "Origin | None"  # if the archive came out of another
+
+
+_origins: dict[str, Origin] = {}  # by folder
+_unpacking = threading.RLock()
+
+
+def origin(path: str) -> Origin | None:
+    """Where a file came from, if this process unpacked it."""
+    return next((found for folder, found in list(_origins.items()) if f"{folder}/" in path), None)
+
+
+def unpacked_here(path: str, source: Origin) -> str:
+    """This process's own copy of a file that another has unpacked, perhaps on another machine."""
+    with _unpacking:
+        archive = unpacked_here(source.archive, source.outer) if source.outer else source.archive
+        if not source.outer and stamp(archive) != source.stamp:
+            raise InputError(f"{archive} has changed since it was opened, or a worker cannot find it.")
+        members(archive)
+        own = next(found for found in _origins.values() if found[1:3] == (archive, stamp(archive)))
+    return path.replace(source.folder, own.folder)
 
 
 def is_container(path: str) -> bool:
@@ -150,7 +181,7 @@ def _archive(path: str, version: object) -> list[str]:
         if not packed and not any(member.lower().endswith(_NEEDS_OWN_FILE) for member in sizes):
             visible = (member for member in sorted(sizes) if not re.search(r"(^|/)(\.|__MACOSX)", member))
             return [f"/vsi{kind}/{{{path}}}/{member}" for member in visible]
-        folder = tempfile.mkdtemp(dir=_scratch().name)
+        folder = Path(tempfile.mkdtemp(dir=_scratch().name)).as_posix()
         if (size := sum(sizes.values())) > shutil.disk_usage(folder).free:
             raise InputError(
                 f"{path} unpacks to {size / 1e9:.1f} GB, more than is free in {tempfile.gettempdir()}. "
@@ -160,6 +191,7 @@ def _archive(path: str, version: object) -> list[str]:
             archive.extractall(folder)
         else:
             archive.extractall(folder, filter="data")
+    _origins[folder] = Origin(folder, path, version, origin(path))
     return members(folder)
 
 

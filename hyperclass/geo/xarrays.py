@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -222,5 +223,14 @@ def _reader(parts: list[xr.Variable], path: str | None) -> Reader:
     if any(part.chunks for part in parts):
         arrays = [part.chunk().transpose(..., "y", "x").data for part in parts]
         return DaskReader(da.concatenate([array if array.ndim == 3 else array[None] for array in arrays]))
-    readers = [StoreReader(path, part) if path else ArrayReader(part) for part in parts]
+    readers = [
+        StoreReader(path, part, partial(_part_of, number)) if path else ArrayReader(part)
+        for number, part in enumerate(parts)
+    ]
     return readers[0] if len(readers) == 1 else Joined(readers)
+
+
+def _part_of(number: int, path: str) -> xr.Variable:
+    """The variable that `_reader` gave this number, from a copy of its file."""
+    reader: Any = open_store(path).reader
+    return (reader.parts[number] if isinstance(reader, Joined) else reader).array.variable

@@ -1,8 +1,10 @@
 """A real cluster of processes on this machine."""
 
 import os
+import shutil
 import signal
 import sys
+import zipfile
 
 import cases
 import numpy as np
@@ -12,6 +14,7 @@ from distributed import Client, LocalCluster
 
 import hyperclass as hc
 from hyperclass.core import progress
+from hyperclass.geo import paths
 from hyperclass.maps import block_stream
 
 pytestmark = pytest.mark.system
@@ -76,3 +79,23 @@ def test_losing_the_last_worker_is_an_error(wide_scene, model, tmp_path, monkeyp
     ):
         hc.write(hc.classify(hc.open_scene(wide_scene, chunks=32), model), tmp_path / "map.tif")
     assert not list(tmp_path.glob("*map*"))
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.img", "a.nc", "inner.zip"])
+def test_workers_unpack_an_archive_for_themselves(cluster, scene_path, model, tmp_path, name):
+    (folder := tmp_path / "delivery").mkdir()
+    if name == "a.nc":
+        hc.open_scene(scene_path).to_dataset(name="values").to_netcdf(folder / name)
+    elif name == "inner.zip":
+        with zipfile.ZipFile(folder / name, "w") as inner:
+            inner.write(scene_path, "a.tif")
+    else:
+        driver = "ENVI" if name == "a.img" else "GTiff"
+        cases.write_raster(folder / name, cases.cube(), cases.NAMES, driver=driver)
+    result = hc.classify(hc.open_scene(shutil.make_archive(folder, "gztar", folder), chunks=32), model)
+    expected = result.compute()
+    with Client(cluster) as client:
+        # Only this process's copy goes, which workers on other machines would never have seen.
+        shutil.rmtree(paths.origin(paths.members(f"{folder}.tar.gz")[0]).folder)
+        xr.testing.assert_equal(result.compute(), expected)
+        assert any(client.run(lambda: bool(paths._origins)).values())

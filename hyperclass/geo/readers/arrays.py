@@ -1,6 +1,6 @@
 """Arrays (band, y, x) that xarray holds: in memory, behind one of its backends, or in a Dask graph."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import dask.array as da
 import numpy as np
@@ -35,8 +35,9 @@ class ArrayReader(Reader):
 class StoreReader(FileReader):
     """A variable of a netCDF file or Zarr store."""
 
-    def __init__(self, path: str, variable: xr.Variable) -> None:
+    def __init__(self, path: str, variable: xr.Variable, reopen: Callable[[str], xr.Variable]) -> None:
         super().__init__(path)
+        self.reopen = reopen
         self.array = array = ArrayReader(variable)
         self.shape, self.dtype, self.block, self.compressed = (
             array.shape,
@@ -44,6 +45,10 @@ class StoreReader(FileReader):
             array.block,
             array.compressed,
         )
+
+    def move(self, path: str) -> None:
+        self.array = ArrayReader(self.reopen(path))
+        super().move(path)
 
     def fetch(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
         return self.array.read(bands, rows, cols)

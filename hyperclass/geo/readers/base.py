@@ -1,5 +1,6 @@
 """What every reader offers."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import pairwise
@@ -9,6 +10,8 @@ import numpy as np
 from ...core.errors import InputError
 from .. import paths
 from ..remote import ServerError
+
+_moving = threading.Lock()
 
 
 class Reader(ABC):
@@ -34,8 +37,18 @@ class FileReader(Reader):
 
     def __init__(self, path: str) -> None:
         self.path, self.stamp = path, paths.stamp(path)
+        self.origin = paths.origin(path)
+
+    def move(self, path: str) -> None:
+        """Read this copy of the file from now on."""
+        self.path, self.stamp = path, paths.stamp(path)
 
     def read(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
+        if self.origin:
+            with _moving:
+                if paths.stamp(self.path) is None:  # as on a cluster's other machines
+                    self.move(paths.unpacked_here(self.path, self.origin))
+                    self.origin = paths.origin(self.path)
         if (stamp := paths.stamp(self.path)) != self.stamp:
             change = "has changed since it was opened. Open it again" if stamp else "cannot be found any more"
             raise InputError(f"{paths.shown(self.path)} {change}.")
