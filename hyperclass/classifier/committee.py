@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from .metrics.relevance import Relevance
-from .noise import class_residuals, deviation
+from .noise import AT_ONCE, MOST_BANDS, class_residuals, deviation
 from .probabilities import normalised, probabilities
 from .projection import Projection
 from .prototypes import Classifier, as_image
@@ -55,15 +55,20 @@ class Densities:
 class Committee:
     densities: Densities
     coarse: Classifier  # with few prototypes
-    by_band: Classifier  # with a weight on each standardised band
+    by_band: Classifier  # with a weight on each standardised band; of very many, on some
 
     @classmethod
     def of(cls, samples: np.ndarray, labels: np.ndarray, settings: Settings, seed: int) -> Self:
         steps = int(np.clip(2 * len(labels), MOST_STEPS // 3, MOST_STEPS))
         simple, spread = replace(settings, prototypes=PROTOTYPES, steps=steps, beta=BETA), deviation(samples)
-        standard = replace(simple, metric=Relevance()).projected(lambda drift: drift / spread)
-        by_band = fit(samples / spread, labels, standard, seed)
-        unscaled = Projection(by_band.projection.centre * spread, by_band.projection.matrix / spread)
+        bands = samples.shape[1]
+        some = np.linspace(0, bands - 1, AT_ONCE if bands > MOST_BANDS else bands).round().astype(int)
+        standard = replace(simple, metric=Relevance(), runs=simple.runs if len(some) == bands else ())
+        standard = standard.projected(lambda drift: (drift / spread).take(some, 1))
+        by_band = fit((samples / spread).take(some, 1), labels, standard, seed)
+        centre, matrix = np.zeros(bands), np.zeros((len(by_band.projection.matrix), bands))
+        centre[some], matrix[:, some] = by_band.projection.centre, by_band.projection.matrix
+        unscaled = Projection(centre * spread, matrix / spread)
         return cls(
             Densities.of(samples, labels, settings),
             fit(samples, labels, simple, seed),

@@ -2,12 +2,17 @@
 
 import numpy as np
 
+# Weighing all bands against each other takes their number cubed. Over the first, it is done with the second.
+MOST_BANDS, AT_ONCE = 700, 256
 APART = 3  # times the usual band's unexplained share of its spread
 
 
 def band_noise(samples: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Each band's deviation that neither the class nor the other bands explain: mostly the sensor's noise."""
     count, bands = samples.shape
+    if bands > MOST_BANDS:  # each is explained by those near it
+        parts = np.array_split(samples, -(-bands // AT_ONCE), axis=1)
+        return np.concatenate([band_noise(part, labels) for part in parts])
     residuals = class_residuals(samples, labels)
     spread = residuals.std(axis=0) + 1e-3 * deviation(samples)  # above 0 even if every class is uniform
     correlation = (residuals / spread).T @ (residuals / spread) / count

@@ -176,7 +176,8 @@ def train(
         check_library_scale(scenes[0], samples)
     colours = samples.colours | given.colours | chosen_colours(samples.legend, colours)
     notes, locations = samples.notes, Location.all_of(located.table, located.grids)
-    if dropped := [str(band) for band in Bands.of(scenes[0]) if band not in set(samples.bands)]:
+    used = set(samples.bands)
+    if dropped := [str(band) for band in Bands.of(scenes[0]) if band not in used]:
         notes.warn(f"{len(dropped)} bands have no data for the labels and are not used: {listing(dropped)}.")
     if calibration is not None:  # read before training, so that a fault in it costs no time
         options |= {"legend": samples.legend, "layer": None, "group": None}

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.kernels import kernel
 from ..lanes import zeros
-from ..noise import class_residuals, noise_by_worth
+from ..noise import AT_ONCE, MOST_BANDS, class_residuals, noise_by_worth
 from ..projection import Projection
 from .euclidean import nearest_in_class, point_gradient
 from .interface import BandRuns, Finish, Metric, Start
@@ -48,6 +48,8 @@ class Matrix(Metric):
         """Whitening within classes, followed by the leading principal axes."""
         centre = samples.mean(axis=0)
         standard = (samples - centre) / noise
+        span = _leading_axes(standard) if standard.shape[1] > MOST_BANDS else None
+        standard = standard if span is None else standard @ span
         residuals = class_residuals(standard, labels)
         variances, axes = np.linalg.eigh(residuals.T @ residuals / len(samples))
         variances = variances.clip(0) + RIDGE
@@ -56,7 +58,7 @@ class Matrix(Metric):
         leading = leading[:, ::-1][:, :rank] / np.sqrt(totals[::-1][:rank].mean() + 1e-12)
         # Adam steps best half way to white: fully white amplifies noise, and raw bands are too correlated.
         half = variances**-0.25
-        basis = axes * half / noise[:, None]
+        basis = (axes if span is None else span @ axes) * half / noise[:, None]
         basis[np.ptp(samples, axis=0) == 0] = 0
         omega = np.ascontiguousarray(leading.T * half, np.float32)
         return Start(centre, basis, omega, RATE * np.abs(omega).mean(), ANCHOR)
@@ -68,3 +70,10 @@ class Matrix(Metric):
         matrix = start.omega @ start.basis.T
         relevances = ((matrix * samples.std(axis=0)) ** 2).sum(axis=0)
         return Finish(Projection(start.centre, matrix), prototypes, None, relevances)
+
+
+def _leading_axes(samples: np.ndarray) -> np.ndarray:
+    """(bands, axes): orthonormal, and holding all but the noise. By the randomised power method."""
+    mixtures = np.random.default_rng(0).standard_normal((AT_ONCE, len(samples))) @ samples
+    weights = np.linalg.qr(samples @ mixtures.T)[0]
+    return np.linalg.qr(samples.T @ weights)[0]
