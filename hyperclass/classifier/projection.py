@@ -24,12 +24,18 @@ class Projection:
 
     def __call__(self, values: np.ndarray, coding: Coding | None = None) -> np.ndarray:
         """(bands, y, x) of any strides to padded planes (rank, pixels), NaN where any band is missing."""
+        if values.shape[2] < WIDTH:  # short rows would leave most lanes empty
+            values = values.reshape(len(values), 1, -1)
         coding = coding or Coding.plain(len(values))
         rule = (np.asarray(column, np.float32) for column in coding)
         return _compiled_for(values.dtype)(values, *rule, *self._packed)[: len(self.matrix)]
 
     def image(self, values: np.ndarray, coding: Coding | None = None) -> np.ndarray:
         return unpadded(self(values, coding), *values.shape[1:])
+
+    def after(self, gains: np.ndarray, centre: np.ndarray) -> "Projection":
+        """This map of `gains * (pixel - centre)`."""
+        return Projection(centre + self.centre / gains, self.matrix * gains)
 
     @cached_property
     def _packed(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -12,6 +12,7 @@ from .projection import Projection
 from .strangeness import Gauge
 
 STRIP = 2**17  # values that one stage hands to the next, few enough to stay in cache
+LEAST_PIXELS = 2048  # since each strip prepares the prototypes anew
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,8 @@ class Classifier:
 
     def strips(self, height: int, width: int = 1) -> Iterator[slice]:
         """The rows to work on at a time."""
-        rows = max(1, STRIP // (width * max(self.prototypes.shape[1], len(self.starts))))
+        pixels = min(max(LEAST_PIXELS, STRIP // self.prototypes.shape[1]), STRIP // len(self.starts))
+        rows = max(1, pixels // width)
         return (slice(top, min(top + rows, height)) for top in range(0, height, rows))
 
 

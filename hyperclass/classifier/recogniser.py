@@ -1,7 +1,8 @@
 """A block of a scene to its pixels' class distances."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from ..core.coding import Coding
 from ..core.kernels import TINY
 from .context import ContextClassifier
 from .prototypes import Classifier
-from .transforms import Transforms
+from .transforms import Relight, Transforms
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,9 @@ class Recogniser:
         self, values: np.ndarray, coding: Coding | None
     ) -> Iterator[tuple[slice, np.ndarray]]:
         """(bands, y, x) to strips of rows, each with its distances (classes, pixels)."""
-        if isinstance(self.trained, ContextClassifier):
+        if self.transforms and isinstance(self.transforms[-1], Relight):
+            yield from self._relit.distances_by_strip(values, coding)
+        elif isinstance(self.trained, ContextClassifier):
             for rows, distances in self.trained.distances_by_strip(*self.transforms(values, coding)):
                 yield rows, handicapped(distances, self.handicaps)
         else:
@@ -53,6 +56,19 @@ class Recogniser:
     def distances(self, values: np.ndarray) -> np.ndarray:
         strips = [distances for _, distances in self.distances_by_strip(values, None)]
         return np.hstack(strips).reshape(-1, *values.shape[1:])
+
+    @cached_property
+    def _relit(self) -> "Recogniser":
+        """With its last transform as part of the projection, which saves a copy of every pixel."""
+        *others, light = self.transforms
+        assert isinstance(light, Relight)
+        pixel = replace(
+            self.classifier, projection=self.classifier.projection.after(light.gains, light.centre)
+        )
+        trained = (
+            replace(self.trained, classifier=pixel) if isinstance(self.trained, ContextClassifier) else pixel
+        )
+        return Recogniser(trained, Transforms(others), self.handicaps)
 
 
 def handicapped(distances: np.ndarray, handicaps: np.ndarray | None) -> np.ndarray:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import compress
 from typing import Any, Self
 
@@ -37,9 +38,12 @@ class Band:
     @property
     def key(self) -> str | int:
         """The label without accidents of spelling: B04, b4 and SR_B4 are one band."""
-        if not isinstance(self.label, str):
-            return self.label
-        return re.sub(r"^(?:sr_)?b0*(?=\d)", "b", self.label.strip().casefold())
+        return _plain_spelling(self.label) if isinstance(self.label, str) else self.label
+
+
+@lru_cache(2**14)
+def _plain_spelling(name: str) -> str:
+    return re.sub(r"^(?:sr_)?b0*(?=\d)", "b", name.strip().casefold())
 
 
 class Bands(tuple[Band, ...]):

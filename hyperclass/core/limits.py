@@ -29,3 +29,11 @@ def check_pixel_count(shape: tuple[int, int], name: str) -> None:
 def square_side(layers: int) -> int:
     """The side, a power of two, of the largest block of this many float32 layers to work on at once."""
     return 1 << min(10, ((BLOCK_BYTES // (4 * layers)).bit_length() - 1) // 2)
+
+
+def fitted(side: int, shape: tuple[int, int]) -> tuple[int, int]:
+    """A square's rows and columns. On a long thin raster, those of a thin piece of the same area."""
+    short = max(16, 1 << (min(shape) - 1).bit_length())  # a TIFF's tiles have multiples of 16
+    if short >= side or max(shape) <= 16 * side:
+        return side, side
+    return (short, side**2 // short) if shape[0] < shape[1] else (side**2 // short, short)

@@ -24,6 +24,7 @@ _OTHERS = (
     r"|lat(itude)?|lon(gitude)?"
 )
 _START = r"(?:^|(?<=[_ ]))(?<!no_)(?<!without_)"
+_ANY = re.compile(rf"{_START}({'|'.join([*CLOUD_MASKS, _OTHERS])})$", re.IGNORECASE)
 
 
 class QualityLayer(NamedTuple):
@@ -34,6 +35,8 @@ class QualityLayer(NamedTuple):
 
 def quality_named(label: object) -> QualityLayer | None:
     """What a band or variable is, if its name ends in that of a quality layer."""
+    if not _ANY.search(str(label)):
+        return None
     for pattern, marks in (*CLOUD_MASKS.items(), (_OTHERS, (None, None))):
         if found := re.search(rf"{_START}({pattern})$", str(label), re.IGNORECASE):
             return QualityLayer(found[1], *marks)

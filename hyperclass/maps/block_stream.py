@@ -18,6 +18,7 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.optimization import cull
 from dask.system import CPU_COUNT
 
+from ..core.limits import TILE, fitted
 from ..core.progress import announce
 from ..scenes.dask_arrays import is_remote
 
@@ -33,8 +34,8 @@ def stream(
     work: Callable[..., Any],
     receive: Callable[[Any], None],
     *,
-    align: int,
     step: str,
+    align: tuple[int, int] = (TILE, TILE),
 ) -> None:
     """Call `work(row, col, *blocks)` on the workers, and `receive` with each outcome in this thread.
 
@@ -99,7 +100,9 @@ def _wait(client: Any, running: Any, patience: float) -> None:
                 )
 
 
-def _graph(rasters: Sequence[Raster], work: Callable[..., Any], align: int) -> tuple[dict, list[str]]:
+def _graph(
+    rasters: Sequence[Raster], work: Callable[..., Any], align: tuple[int, int]
+) -> tuple[dict, list[str]]:
     height, width = _block_shape(rasters, align)
     rasters = [
         raster.rechunk((-1, height, width)[-raster.ndim :], method="tasks")
@@ -125,15 +128,16 @@ def _graph(rasters: Sequence[Raster], work: Callable[..., Any], align: int) -> t
     return graph | tasks, list(tasks)
 
 
-def _block_shape(rasters: Sequence[Raster], align: int) -> tuple[int, int]:
+def _block_shape(rasters: Sequence[Raster], align: tuple[int, int]) -> tuple[int, int]:
     """As near to the chunks as alignment allows, so that usually nothing is rechunked."""
+    rows, cols = rasters[0].shape[-2:]
     chunks = [raster.chunksize[-2:] for raster in rasters if isinstance(raster, da.Array)]
-    height, width = (math.ceil(side / align) * align for side in (chunks or [(BLOCK_SIDE, BLOCK_SIDE)])[0])
-    pixel_bytes = sum(raster.nbytes for raster in rasters) // math.prod(rasters[0].shape[-2:])
-    while height * width * pixel_bytes > MOST_BYTES and max(height, width) > align:
-        half = math.ceil(max(height, width) / 2 / align) * align
-        height, width = (half, width) if height >= width else (height, half)
-    return height, width
+    wanted = chunks[0] if chunks else fitted(BLOCK_SIDE, (rows, cols))
+    down, across = (math.ceil(side / tile) for side, tile in zip(wanted, align, strict=True))
+    tile_bytes = sum(raster.nbytes for raster in rasters) // (rows * cols) * math.prod(align)
+    while down * across * tile_bytes > MOST_BYTES and down * across > 1:
+        down, across = (math.ceil(down / 2), across) if down >= across else (down, math.ceil(across / 2))
+    return down * align[0], across * align[1]
 
 
 def _boxed(work: Callable[..., Any], *arguments: Any) -> list[Any]:

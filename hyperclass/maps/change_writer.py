@@ -12,7 +12,6 @@ import pandas as pd
 import xarray as xr
 
 from ..core.files import PathLike, check_output, replacing, together
-from ..core.limits import TILE
 from ..core.palette import chosen_colours
 from ..core.provenance import Provenance
 from ..core.spreadsheets import as_text, save_sheet
@@ -55,7 +54,7 @@ def write_change(
                 ground[tiles[0].row, tiles[0].col] = sums
 
             layers = [change[name].transpose("y", "x").data for name in CHANGE_LAYERS]
-            stream(layers, partial(_encode_block, transitions, areas), receive, align=TILE, step="Comparing")
+            stream(layers, partial(_encode_block, transitions, areas), receive, step="Comparing")
         totals = pd.concat([ground[corner] for corner in sorted(ground)]).groupby(level=0).sum()
         table = _table(transitions, pixels, totals if areas.unit == "ha" else None)
         with replacing(sheet) as unfinished:

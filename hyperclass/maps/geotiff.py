@@ -37,6 +37,7 @@ _COG_RULES = (
 _COG_MARK = b"GDAL_STRUCTURAL_METADATA_SIZE=%06d bytes\n%b" % (len(_COG_RULES), _COG_RULES)
 
 Planes = Sequence[np.ndarray] | np.ndarray
+Shape = tuple[int, int]
 Compress = Callable[[np.ndarray], bytes]
 
 
@@ -51,25 +52,27 @@ def compressor(grid: Grid) -> Compress:
     return deflate_repeats if grid.height * grid.width >= LARGE else deflate
 
 
-def encode(bands: Planes, row: int, col: int, side: int = TILE, compress: Compress = deflate) -> list[Tile]:
-    """Compress a block whose corner, at this pixel, is also a tile's."""
-    height, width = bands[0].shape
+def encode(
+    bands: Planes, row: int, col: int, shape: Shape = (TILE, TILE), compress: Compress = deflate
+) -> list[Tile]:
+    """Compress a block whose corner, at this pixel, is also that of a tile of this shape."""
+    (height, width), (rows, cols) = bands[0].shape, shape
     return [
         _tile(
-            [band[top : top + side, left : left + side] for band in bands],
-            (row + top) // side,
-            (col + left) // side,
-            side,
+            [band[top : top + rows, left : left + cols] for band in bands],
+            (row + top) // rows,
+            (col + left) // cols,
+            shape,
             FIRST_OVERVIEW,
             compress,
         )
-        for top, left in itertools.product(range(0, height, side), range(0, width, side))
+        for top, left in itertools.product(range(0, height, rows), range(0, width, cols))
     ]
 
 
-def _tile(bands: Planes, row: int, col: int, side: int, reduction: int, compress: Compress) -> Tile:
+def _tile(bands: Planes, row: int, col: int, shape: Shape, reduction: int, compress: Compress) -> Tile:
     height, width = bands[0].shape
-    buffer = np.zeros((side, side), bands[0].dtype)
+    buffer = np.zeros(shape, bands[0].dtype)
     packed = []
     for band in bands:
         buffer[:height, :width] = band
@@ -82,20 +85,20 @@ class _Level:
     """The image at one resolution: where its tiles lie in the file, and those still being pieced together."""
 
     def __init__(self, header: Header, factor: int) -> None:
-        self.factor, self._side, self._compress = factor, header.tile, compressor(header.grid)
+        self.factor, self._tile, self._compress = factor, header.tile, compressor(header.grid)
         self.shape = tuple(-(-side // factor) for side in header.grid.shape)
-        self.offsets = np.zeros(
-            (len(header.names), *(-(-side // header.tile) for side in self.shape)), "int64"
-        )
+        counts = (-(-side // tile) for side, tile in zip(self.shape, header.tile, strict=True))
+        self.offsets = np.zeros((len(header.names), *counts), "int64")
         self.sizes = np.zeros_like(self.offsets)
         self._unfinished: dict[tuple[int, int], tuple[np.ndarray, int]] = {}
 
     def gather(self, finer: Tile, reduction: int) -> Tile | None:
         """Take in a tile of the level below, and return the tile that it completes, if any."""
-        side = self._side
-        (row, top), (col, left) = (divmod(i * side // reduction, side) for i in (finer.row, finer.col))
+        rows, cols = self._tile
+        row, top = divmod(finer.row * rows // reduction, rows)
+        col, left = divmod(finer.col * cols // reduction, cols)
         if (row, col) not in self._unfinished:
-            shape = min(side, self.shape[0] - row * side), min(side, self.shape[1] - col * side)
+            shape = min(rows, self.shape[0] - row * rows), min(cols, self.shape[1] - col * cols)
             values = np.empty((len(finer.reduced), *shape), finer.reduced.dtype)
             self._unfinished[row, col] = values, values.size
         values, missing = self._unfinished.pop((row, col))
@@ -104,7 +107,7 @@ class _Level:
         if missing := missing - finer.reduced.size:
             self._unfinished[row, col] = values, missing
             return None
-        return _tile(values, row, col, side, 2, self._compress)
+        return _tile(values, row, col, self._tile, 2, self._compress)
 
 
 class Writer:
@@ -186,7 +189,7 @@ def _directories(header: Header, tags: list[tuple], levels: list[_Level], prefac
                 itertools.repeat(b"", level.offsets.size),
                 shape=(count, *level.shape) if count > 1 else level.shape,
                 dtype=dtype,
-                tile=(header.tile, header.tile),
+                tile=header.tile,
                 compression="adobe_deflate",
                 subfiletype=int(level.factor > 1),
                 extratags=[tag for tag in tags if level.factor == 1 or tag[0] == NODATA_TAG],

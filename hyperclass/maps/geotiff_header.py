@@ -27,7 +27,7 @@ class Header:
     tags: Mapping[str, str] = field(default_factory=dict)
     colours: Mapping[int, str] | None = None  # the colour table of a one-band file
     rgb: bool = False
-    tile: int = TILE
+    tile: tuple[int, int] = TILE, TILE
     overviews: bool = True
 
 

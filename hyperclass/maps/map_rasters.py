@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 
 from ..core.errors import warn
-from ..core.limits import TILE, square_side
+from ..core.limits import TILE, fitted, square_side
 from ..core.palette import class_colours
 from ..core.provenance import ATTRIBUTE
 from ..core.results import LAYERS, MapInfo
@@ -53,10 +53,12 @@ def by_class_header(grid: Grid, info: MapInfo, name: str, labels: np.ndarray) ->
 def write_rasters(result: xr.Dataset, info: MapInfo, headers: Mapping[Path, Header], cog: bool) -> Counts:
     parts = [(header.tags.get(PART_TAG, "map"), header.dtype, header.nodata) for header in headers.values()]
     names = [*LAYERS, *(name for part, *_ in parts for name in BY_CLASS if BY_CLASS[name] == part)]
-    counts, side = Counts(), min(TILE, square_side(max((len(h.names) for h in headers.values()), default=1)))
+    side = min(TILE, square_side(max((len(header.names) for header in headers.values()), default=1)))
+    counts, grid = Counts(), Grid.of(result)
+    tile = fitted(side, grid.shape)
     with ExitStack() as stack:
         writers = [
-            stack.enter_context(creating(path, replace(header, tile=side), cog=cog))
+            stack.enter_context(creating(path, replace(header, tile=tile), cog=cog))
             for path, header in headers.items()
         ]
 
@@ -66,11 +68,11 @@ def write_rasters(result: xr.Dataset, info: MapInfo, headers: Mapping[Path, Head
             counts.update(outcome[1])
 
         arrays = [result[name].transpose(..., "y", "x").data for name in names]
-        compress = compressor(Grid.of(result))
+        compress = compressor(grid)
         work = partial(
-            _encode_block, parts, list(info.legend), info.thresholds.min_credibility, side, compress
+            _encode_block, parts, list(info.legend), info.thresholds.min_credibility, tile, compress
         )
-        stream(arrays, work, receive, align=side, step="Mapping")
+        stream(arrays, work, receive, align=tile, step="Mapping")
     if counts["unlisted"]:
         warn(
             f"{counts['unlisted']:,} pixels have a class that is not in the legend. QGIS does not draw them, "
@@ -83,7 +85,7 @@ def _encode_block(
     parts: Sequence[tuple[str, str, float]],
     codes: list[int],
     min_credibility: float,
-    side: int,
+    tile: tuple[int, int],
     compress: Compress,
     row: int,
     col: int,
@@ -105,7 +107,7 @@ def _encode_block(
             return [np.where(shown, classes, np.float32(nodata)).astype(dtype)]
         return layers[:4] if part == "map" else next(by_class).reshape(-1, *classes.shape)
 
-    return [encode(bands(*part), row, col, side, compress) for part in parts], counts
+    return [encode(bands(*part), row, col, tile, compress) for part in parts], counts
 
 
 def _count(mask: np.ndarray) -> int:

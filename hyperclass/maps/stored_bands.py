@@ -14,6 +14,7 @@ from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from ..core.errors import InputError
+from ..core.limits import fitted
 from ..core.provenance import ATTRIBUTE
 from ..core.results import LAYERS, MapInfo
 from ..geo.datasets import opened
@@ -44,18 +45,25 @@ class StoredBand:
         return len(self.shape)
 
     def lazy(self, side: int) -> da.Array:
-        chunks, meta = (-1, side, side)[-self.ndim :], np.empty((0,) * self.ndim, self.dtype)
+        chunks, meta = (
+            (-1, *fitted(side, self.grid.shape))[-self.ndim :],
+            np.empty((0,) * self.ndim, self.dtype),
+        )
         return da.from_array(self, chunks, name=False, fancy=False, meta=meta)
 
     def __getitem__(self, key: tuple[slice | int, ...]) -> np.ndarray:
         *bands, rows, cols = key
-        return self._read(np.arange(self.grid.height)[rows], np.arange(self.grid.width)[cols])[*bands, ...]
+        return self._read(_picked(self.grid.height, rows), _picked(self.grid.width, cols))[*bands, ...]
 
     def from_overview(self, rows: slice, cols: slice) -> np.ndarray | None:
         """These pixels from the coarsest overview that has them, if one does."""
         down, across = np.arange(self.grid.height)[rows], np.arange(self.grid.width)[cols]
         with self._unchanged() as file:
-            factors = [2 ** round(math.log2(factor)) for factor in file.overviews(1)]
+            count = len(file.overviews(1))  # its factors are by width, which says little on a narrow map
+        factors = []
+        for level in range(count):
+            with opened_map(self.path, overview_level=level) as file:
+                factors.append(2 ** round(math.log2(max(self.grid.shape) / max(file.shape))))
         if 2 in factors:  # GDAL made these overviews, and they do not hold every n-th pixel
             return None
         for level, factor in reversed(list(enumerate(factors))):
@@ -92,6 +100,11 @@ class StoredBand:
         """What this band depends on. Other thresholds leave all but `rejected` as they were."""
         thresholds = info.thresholds if LAYERS[self.number - 1] == "rejected" else None
         return info.model_id, info.legend, info.scene, thresholds
+
+
+def _picked(size: int, key: slice | int) -> np.ndarray:
+    """`np.arange(size)[key]`, which on a long map would take longer than reading."""
+    return np.arange(*key.indices(size)) if isinstance(key, slice) else np.array(range(size)[key])
 
 
 def opened_map(path: Path, **options: Any) -> AbstractContextManager[DatasetReader]:

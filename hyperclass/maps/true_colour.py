@@ -13,7 +13,6 @@ import xarray as xr
 from ..core.addresses import relative_path
 from ..core.coding import Coding, without_collar
 from ..core.files import replacing
-from ..core.limits import TILE
 from ..core.provenance import Provenance
 from ..core.results import MapInfo
 from ..geo.datasets import grid_of, opened
@@ -72,6 +71,7 @@ class FromScene:
         self.indices = colour_bands(scene, rgb)
         self.title = "True colour" if self.indices.true_colour else "False colour"
         self.files = provenance_of(scene).files
+        self.places = [file_band(scene, index) for index in self.indices]
         self.rows, self.cols, self.grid = _part_under(map_grid, Grid.of(scene))
 
     def target(self, layout: Layout, composite: bool) -> Path:
@@ -84,8 +84,9 @@ class FromScene:
         if links := [] if composite else self._links(layout.map.parent):
             fill = np.fmax(raw.coding.nodata, 0 if raw.collar == 0 else np.nan)
             rules = np.column_stack([raw.coding.scale, raw.coding.offset, fill]).tolist()
+            grids = {file: _file_grid(file) for file in {file for _, file, _ in links}}
             sources = [
-                virtual_rasters.Source(path, band, _file_grid(file), *rule)
+                virtual_rasters.Source(path, band, grids[file], *rule)
                 for (path, file, band), rule in zip(links, rules, strict=True)
             ]
             save(layout.rgb_link, virtual_rasters.stack(sources, self.grid))
@@ -99,14 +100,13 @@ class FromScene:
                 [raw.values[:, self.rows, self.cols]],
                 work,
                 writer.add,
-                align=TILE,
                 step="Copying true colour",
             )
         return TrueColour(self.title, False, self.grid.crs, BYTE_LIMITS)
 
     def _links(self, folder: Path) -> list[tuple[str, str, int]]:
         """Each band's file, from the folder and from here, and its number there; none unless all have one."""
-        places = [file_band(self.scene, index) for index in self.indices]
+        places = self.places
         links = [(path, *place) for place in places if place and (path := relative_path(place[0], folder))]
         return links if len(links) == len(places) else []
 

@@ -1,6 +1,6 @@
 """Cut a scene into chunks that suit its file, in bounded memory."""
 
-from ..core.limits import TILE, square_side
+from ..core.limits import TILE, fitted, square_side
 from ..core.results import LAYERS
 from ..geo.cube_reader import CubeReader
 from ..geo.readers.arrays import DaskReader
@@ -18,13 +18,16 @@ def chunk_shape(values: CubeReader, halo: int = 0, layers: int = len(LAYERS)) ->
     pixel_bytes = len(encoding.stored_bands) * encoding.stored_dtype.itemsize + 4 * layers
     pixel_bytes += 8 * values.shape[0] * bool(encoding.filling)
     if layers > len(LAYERS) and 8 * layers > pixel_bytes:  # p-values outweigh the scene
-        return square_side(layers), square_side(layers)
+        return fitted(square_side(layers), (height, width))
     usual, most = USUAL_BYTES // pixel_bytes, MOST_BYTES // pixel_bytes
 
     rows, cols = values.block
     if not values.compressed:
         most = usual
         rows = 1 if cols >= width else rows
+        if cols >= width and (tile := fitted(TILE, (height, width)))[1] > TILE:
+            # A few long rows are cut across, as their map is, into pieces that stay in cache.
+            rows, cols, usual = height, tile[1], min(usual, 4 * TILE**2)
         if halo:  # thin strips would be mostly halo
             rows = cols = TILE // 2
     elif encoding.filling:

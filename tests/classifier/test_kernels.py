@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,12 +8,15 @@ import reference
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hyperclass.classifier.committee import Committee
 from hyperclass.classifier.context import ContextClassifier, WindowMeans
 from hyperclass.classifier.metrics import METRICS
+from hyperclass.classifier.nearest_classes import two_nearest
 from hyperclass.classifier.projection import Projection
 from hyperclass.classifier.prototypes import Classifier
 from hyperclass.classifier.recogniser import Recogniser
-from hyperclass.classifier.transforms import Normalise, Transforms
+from hyperclass.classifier.srng import Settings
+from hyperclass.classifier.transforms import Normalise, Relight, Transforms
 from hyperclass.core.coding import Coding
 from hyperclass.core.spectrum import unbroken_runs
 
@@ -50,6 +54,14 @@ def test_distances_match_the_reference(metric, seed, bands, count, rough):
     quick = classifier(metric, prototypes, starts, two_only=True).sample_distances(points)
     np.testing.assert_array_equal(np.sort(quick, 0)[:2], np.sort(model.sample_distances(points), 0)[:2])
     np.testing.assert_array_equal(quick.argmin(0), model.sample_distances(points).argmin(0))
+
+
+@given(seed=seeds, classes=st.integers(2, 5), count=st.integers(1, 70))
+def test_the_two_nearest_classes_are_the_first_when_sorted(seed, classes, count):
+    distances = np.float32(np.random.default_rng(seed).integers(0, 4, (count, classes))).T
+    near, first, second, rival = two_nearest(distances)[:, :count]
+    np.testing.assert_array_equal([near, first, second], [distances.argmin(0), *np.sort(distances, 0)[:2]])
+    assert (rival != near).all() and (distances[rival.astype(int), range(count)] == second).all()
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "functional"])
@@ -144,6 +156,28 @@ def test_context_matches_the_reference(monkeypatch):
     mixed = own**0.25 / reference.window_means(votes / votes.sum(axis=0), 3)
     found = Recogniser(ContextClassifier(7, pixel, around), Transforms()).distances(image)
     np.testing.assert_allclose(found, mixed / mixed.min(axis=0) * own.min(axis=0), rtol=1e-4)
+
+
+@pytest.mark.parametrize("context", [1, 7])
+def test_relighting_in_the_projection_is_the_same_as_before_it(context):
+    rng = np.random.default_rng(0)
+    image, light = np.float32(rng.normal(size=(2, 9, 40))), Relight(np.array([0.5, 3]), np.array([2, -1.0]))
+    pixel, around = (classifier("matrix", rng.normal(size=(3, bands)), range(4)) for bands in (2, 6))
+    pixel = replace(pixel, projection=Projection(rng.normal(size=2), rng.normal(size=(2, 2))))
+    trained = ContextClassifier(7, pixel, around) if context > 1 else pixel
+    expected = Recogniser(trained, Transforms()).distances(light(image, None))
+    np.testing.assert_allclose(
+        Recogniser(trained, Transforms([light])).distances(image), expected, 1e-4, 1e-5
+    )
+
+
+def test_very_many_bands_are_learned_in_their_leading_axes():
+    rng = np.random.default_rng(0)
+    labels, waves = np.arange(300) % 3, np.sin(np.outer(np.arange(1, 9), np.linspace(0, 3, 900)))
+    amounts = np.column_stack([0.3 * np.eye(3)[labels], rng.normal(size=(300, 5))])  # the classes are faint
+    samples = np.float32(amounts @ waves + rng.normal(0, 0.5, (300, 900)))
+    committee = Committee.of(samples[:150], labels[:150], Settings(), 0)
+    assert np.mean(committee.probabilities(samples[150:]).argmax(axis=0) == labels[150:]) > 0.9
 
 
 def test_normalising_removes_brightness():

@@ -106,7 +106,7 @@ def test_schedulers_agree(made_up, tmp_path, options):
 
 
 def test_chunks_are_computed_once_and_never_far_ahead(made_up, tmp_path):
-    result, computed, ahead, threads = made_up((256 * 40, 8)), [], [], set()
+    result, computed, ahead, threads = made_up((256 * 16, 8)), [], [], set()
 
     def watch(block):
         computed.append(1)
@@ -120,8 +120,8 @@ def test_chunks_are_computed_once_and_never_far_ahead(made_up, tmp_path):
     lazy = result.copy(data=dict(zip(LAYERS, stack, strict=True)))
     with progress.listening(listen), dask.config.set(num_workers=2):
         hc.write(lazy, tmp_path / "map.tif", classes=True)
-    assert len(computed) == 40
-    assert len(ahead) == 41 and max(ahead) <= 6
+    assert len(computed) == 16
+    assert len(ahead) == 17 and max(ahead) <= 6
     assert threads == {threading.current_thread()}
 
 
@@ -211,6 +211,17 @@ def test_p_values_go_beside_the_map_and_leave_with_it(made_up, tmp_path):
     xr.testing.assert_equal(hc.open_map(tmp_path / "map.tif"), with_p)
     hc.write(result, tmp_path / "map.tif")
     assert not (tmp_path / "map.p-values.tif").exists()
+
+
+@pytest.mark.parametrize("shape", [(3, 9001), (9001, 4)])
+def test_a_long_thin_map_has_long_thin_tiles(made_up, tmp_path, shape):
+    hc.write(result := made_up(shape), tmp_path / "map.tif")
+    xr.testing.assert_equal(hc.open_map(tmp_path / "map.tif"), result)
+    with rasterio.open(tmp_path / "map.tif") as file:
+        assert file.block_shapes[0] == ((16, 4096) if shape[0] == 3 else (4096, 16))
+    np.testing.assert_array_equal(read(tmp_path / "map.tif", overview_level=1)[0], result["class"][::8, ::8])
+    thinned = read_layers(hc.open_map(tmp_path / "map.tif"), slice(None, None, 16), slice(None, None, 16))
+    np.testing.assert_array_equal(thinned[0], result["class"][::16, ::16])
 
 
 def test_cloud_optimised(made_up, tmp_path):

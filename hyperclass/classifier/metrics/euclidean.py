@@ -25,10 +25,12 @@ def nearest_in_class(
     slopes, squares = zeros(len(prototypes), rank), zeros(1, len(prototypes))[0]
     for c in range(len(starts) - 1):
         for later in range(starts[c] + 1, starts[c + 1]):
+            square = np.float32(0)
             for k in range(rank):
                 w = prototypes[later, k] - prototypes[starts[c], k]
                 slopes[later, k] = -(w + w)
-                squares[later] += w * w
+                square += w * w
+            squares[later] = square
     shifted = zeros(rank, WIDTH)
     for lane in range(0, count, WIDTH):
         for c in range(len(starts) - 1):
