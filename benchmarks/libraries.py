@@ -164,7 +164,37 @@ def one_spectrum():
     return pd.DataFrame(rows).T
 
 
-TRIALS = [field_spectra, without_groups, minerals, single_spectra, one_class, one_spectrum]
+def top_ten():
+    """Accuracy when trained anew on ten bands: the report's first, or ten at random, ten times over."""
+
+    def compared(model, accuracy):
+        rng, count = np.random.default_rng(0), len(model.bands)
+        top = np.flatnonzero(model.relevances["band"].isin(model.report.bands["band"][:10].to_numpy()))
+        drawn = [accuracy(np.sort(rng.choice(count, 10, replace=False))) for _ in range(10)]
+        return {"top ten": accuracy(top), "random tens": np.mean(drawn)}
+
+    spectra, table, wavelengths = urban()
+
+    def of_library(bands=slice(None)):
+        library = as_library(spectra[:, bands], table["Level_2"], wavelengths[bands])
+        scene = as_scene(spectra[:, bands], wavelengths[bands])
+        return hc.train(scene, library.assign(polygon=table["Polygon_Unit_ID"]), group="polygon")
+
+    split = sets.at_random("indian_pines", 0.1, 0)
+    pines = hc.open_scene(split.scene).load()
+
+    def of_pines(bands):
+        true, mapped = split.mapped(hc.classify(pines[bands], hc.train(pines[bands], split.train)))
+        return np.mean(true == mapped)
+
+    rows = {
+        "urban library, held out": compared(of_library(), lambda bands: of_library(bands).report.accuracy),
+        "Indian Pines": compared(hc.train(pines, split.train), of_pines),
+    }
+    return pd.DataFrame(rows).T
+
+
+TRIALS = [field_spectra, without_groups, minerals, single_spectra, one_class, one_spectrum, top_ten]
 
 if __name__ == "__main__":
     for trial in TRIALS:

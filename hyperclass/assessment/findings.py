@@ -11,6 +11,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..core.errors import InputError, printable
@@ -18,6 +19,7 @@ from ..core.files import PathLike, check_output, replacing
 from ..core.spreadsheets import as_text, save_sheet
 
 _WIDTH = 100
+_FOR_PAPERS = ("average_accuracy", "kappa")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -48,6 +50,18 @@ class Assessment:
     changed_area: float | None = None  # of a change, from a probability sample
     changed_area_margin: float | None = None
 
+    @property
+    def average_accuracy(self) -> float:
+        """The mean of the producer's accuracies of the classes that the reference has."""
+        return float(self.classes["producers_accuracy"].mean())
+
+    @property
+    def kappa(self) -> float:
+        """Cohen's kappa, from `confusion_shares`. NaN if there is only one class."""
+        shares = self.confusion_shares.to_numpy()
+        chance = shares.sum(axis=0) @ shares.sum(axis=1)
+        return float((shares.trace() - chance) / (1 - chance)) if chance < 1 - 1e-12 else np.nan
+
     def to_dict(self) -> dict[str, Any]:
         """Everything as plain values that JSON can hold. What is undefined is None.
 
@@ -58,6 +72,7 @@ class Assessment:
         'reference'
         """
         facts = {name: value for name, value in vars(self).items() if name != "inputs"}
+        facts |= {name: getattr(self, name) for name in _FOR_PAPERS}
         for name, value in facts.items():
             if name.startswith("confusion"):
                 facts[name] = {"rows": "reference", "columns": "mapped"}
@@ -108,6 +123,8 @@ class Assessment:
         if self.rejected_area:
             kept = _percent(self.kept_accuracy, self.kept_accuracy_margin)
             lines.append(f"Among the {self.kept_share:.1%} that were kept: {kept}%")
+        if not np.isnan(self.kappa):
+            lines.append(f"Average accuracy: {_percent(self.average_accuracy)}%, kappa: {self.kappa:.3f}")
         areas = {"Mapped": self.mapped_area, "of which rejected": self.rejected_area}
         lines.append(", ".join(f"{what}: {amount(area)} {self.unit}" for what, area in areas.items() if area))
         if self.unmapped_area:
@@ -153,6 +170,7 @@ class Assessment:
             overall |= {
                 key: getattr(self, key) for key in (name, f"{name}_margin")[: 1 + bool(self.sampling)]
             }
+        overall |= {name: getattr(self, name) for name in _FOR_PAPERS}
         if self.changed_area is not None:
             changed = f"changed_{self.unit}"
             overall |= {changed: self.changed_area, f"{changed}_margin": self.changed_area_margin}
@@ -166,9 +184,12 @@ def is_assessment(path: Path) -> bool:
         if path.suffix.lower() == ".json":
             keys = {part.name for part in fields(Assessment)} - {"inputs"}
             earlier = {key for key in keys if not key.startswith("changed")}
-            return set(facts := json.loads(text)) in (keys, earlier) and _as_json(facts) == text
+            return (
+                set(facts := json.loads(text)) - set(_FOR_PAPERS) in (keys, earlier)
+                and _as_json(facts) == text
+            )
         header, *rows, total = csv.reader(io.StringIO(text))
-        ours = r"\ufeffcode|name|pixels(_mapped_as_.*)?|(\w+_(accuracy|ha|px)|f1)(_kept)?(_margin)?"
+        ours = r"\ufeffcode|name|pixels(_mapped_as_.*)?|(\w+_(accuracy|ha|px)|f1|kappa)(_kept)?(_margin)?"
         codes = [name.rpartition("_")[2] for name in header if name.startswith("pixels_mapped_as_")]
         whole = [row[0] for row in rows] == codes and {len(row) for row in rows} == {len(header)}
         return whole and total[:2] == ["", "all classes"] and all(re.fullmatch(ours, name) for name in header)

@@ -57,6 +57,14 @@ class Classifier:
         starts = np.arange(len(self.prototypes) + 1)
         return replace(self, starts=starts, gauge=None, background=None, two_only=False).distances(values)
 
+    def winners(self, samples: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """For each of (samples, bands), the nearest prototype of its own class."""
+        winners = np.empty(len(samples), np.intp)
+        for rows in self.strips(len(samples)):
+            distances = self.prototype_distances(as_image(np.ascontiguousarray(samples[rows], np.float32)))
+            winners[rows] = np.where(self.owners[:, None] == labels[rows], distances, np.inf).argmin(axis=0)
+        return winners
+
     def sample_distances(self, samples: np.ndarray) -> np.ndarray:
         """The same as `distances`, for a table (samples, bands)."""
         return np.hstack([self.distances(as_image(samples[rows])) for rows in self.strips(len(samples))])

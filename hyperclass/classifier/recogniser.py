@@ -8,9 +8,10 @@ import numpy as np
 
 from ..core.coding import Coding
 from ..core.kernels import TINY
+from .band_ranking import ranked
 from .context import ContextClassifier
 from .prototypes import Classifier
-from .transforms import Relight, Transforms
+from .transforms import Normalise, Relight, Transforms
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,15 @@ class Recogniser:
     def spectra(self) -> np.ndarray:
         """The prototypes (prototypes, bands)."""
         return self.classifier.spectra[:, : len(self.relevances)]
+
+    def with_bands_ranked(self, samples: np.ndarray, labels: np.ndarray) -> "Recogniser":
+        """With relevances that say which bands it could least do without, on these (samples, bands)."""
+        local = Transforms(step for step in self.transforms if not isinstance(step, Normalise))
+        pixel = ranked(
+            self.classifier, self.transforms.of_samples(samples), local.of_samples(samples), labels
+        )
+        in_context = isinstance(self.trained, ContextClassifier)
+        return replace(self, trained=replace(self.trained, classifier=pixel) if in_context else pixel)
 
     def distances_by_strip(
         self, values: np.ndarray, coding: Coding | None

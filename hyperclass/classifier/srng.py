@@ -10,7 +10,7 @@ from ..core.errors import InputError
 from .descent import descend
 from .metrics import DEFAULT_METRIC
 from .metrics.interface import BandRuns, Metric
-from .prototypes import Classifier, as_image
+from .prototypes import Classifier
 from .starts import SAMPLES_PER_PROTOTYPE, first_prototypes
 
 BATCH = 64
@@ -137,10 +137,7 @@ def _floats(values: np.ndarray) -> np.ndarray:
 
 def _with_mean_spectra(classifier: Classifier, samples: np.ndarray, labels: np.ndarray) -> Classifier:
     """Show each prototype as the mean of the samples that it wins. Drop any that wins none."""
-    winners = np.empty(len(samples), np.intp)
-    for rows in classifier.strips(len(samples)):
-        distances = classifier.prototype_distances(as_image(_floats(samples[rows])))
-        winners[rows] = np.where(classifier.owners[:, None] == labels[rows], distances, np.inf).argmin(axis=0)
+    winners = classifier.winners(samples, labels)
     kept = np.unique(winners)
     return replace(
         classifier,

@@ -12,6 +12,7 @@ from ..core.errors import InputError, listing
 from ..core.limits import check_band_count
 from ..labels.samples import Samples
 from ..scenes.band_selection import COMMON_NAMES, one_band
+from .spectral_features import SPECTRAL, is_spectral, spectral_step
 from .value_range import REFLECTANCE
 
 INDICES = {
@@ -51,13 +52,15 @@ def feature_names(features: str | Sequence[str] | None) -> list[str]:
 
 def transforms_for(features: list[str], normalise: bool, samples: Samples) -> Transforms:
     """Formulas come first, since they are of the values as they were measured."""
-    steps: list[Transform] = [_derive(name, samples) for name in features]
+    steps: list[Transform] = [_derive(name, samples) for name in features if not is_spectral(name)]
     count, spectrum = Transforms(steps).features(len(samples.bands)), samples.bands.measured()
     check_band_count(count, "With its features, the scene")
     if normalise:
         kind = Direction if samples.unplaced else Normalise
         steps.append(kind(None if len(spectrum) == count else np.array(spectrum)))
-    return Transforms(steps)
+    return Transforms(
+        steps + [spectral_step(name, samples.bands, count) for name in features if is_spectral(name)]
+    )
 
 
 def series_of(bands: Bands, transforms: Transforms) -> np.ndarray:
@@ -101,5 +104,7 @@ def _places(operand: str, feature: str, bands: Bands) -> list[int]:
     if operand.casefold() in COMMON_NAMES and np.isnan(bands.column("wavelength")).all():
         has += ", without wavelengths. State them with `wavelengths`, or write a formula of those names"
     if operand == feature:
-        raise InputError(f"There is no feature called {feature}. Give a formula, or {listing(INDICES, 30)}.")
+        raise InputError(
+            f"There is no feature called {feature}. Give a formula, or {listing([*INDICES, *SPECTRAL], 30)}."
+        )
     raise InputError(f"{feature} needs the band {operand}, which the scene lacks. {has}.")

@@ -9,6 +9,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from ..classifier.background import Background
+from ..classifier.band_ranking import ranked
 from ..classifier.learner import Learner
 from ..classifier.metrics import DEFAULT_METRIC
 from ..classifier.metrics.interface import Metric
@@ -72,6 +73,7 @@ class Detection:
         found = cross_validate(learner, groups, places, weights, [Settings(metric, runs=runs, steady=True)])
 
         both, held, count = found.classifier, found.evidence, found.classifier.starts[1]
+        both = ranked(both, learner.samples, learner.samples, labels) if metric.aided else both
         rivals = both.sample_distances(self.pixels)[1], held.distances[1]
         limit = np.float32(max(np.quantile(one, RIVAL_QUANTILE) for one in rivals if len(one)))
         classifier = replace(

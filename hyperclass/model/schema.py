@@ -15,6 +15,7 @@ from ..classifier.metrics import METRICS
 from ..classifier.projection import Projection
 from ..classifier.prototypes import Classifier
 from ..classifier.recogniser import Recogniser
+from ..classifier.spectral_steps import Continuum, SavitzkyGolay
 from ..classifier.strangeness import Gauge
 from ..classifier.transforms import Direction, Normalise, Relight, Season, Transform, Transforms
 from ..conformal.calibration import Calibration
@@ -32,7 +33,7 @@ from .report import Report
 from .trained import Trained
 
 SAVED_TRANSFORMS: dict[str, type[Transform]] = {
-    kind.name: kind for kind in (Derive, Direction, Normalise, Relight, Season)
+    kind.name: kind for kind in (Continuum, Derive, Direction, SavitzkyGolay, Normalise, Relight, Season)
 }
 _CLASSIFIER = ("centre", "matrix", "prototypes", "starts", "spectra", "relevances")
 _JUDGED = ("true", "mapped", "confidence", "credibility", "groups", "weights")

@@ -63,5 +63,5 @@ class Trained:
 
     @property
     def relevances(self) -> xr.DataArray:
-        """Each band's share of the metric (band,)."""
+        """How much each band matters (band,), as shares."""
         return xr.DataArray(self.recogniser.relevances, self.bands.coords(), "band")

@@ -203,6 +203,8 @@ def train(
         else _cross_validate(scenes, samples, unlabelled, transforms, measure, context, seed)
     )
     recogniser = Recogniser(classifier, transforms)
+    if measure.aided and len(legend) > 1:  # the other metrics have a weight for each band
+        recogniser = recogniser.with_bands_ranked(samples.values, np.searchsorted([*legend], samples["code"]))
     cap = method.cap(recogniser) if method else evidence.cap()
     counts = samples.table.groupby("code")["group"].agg(pixels="size", groups="nunique")
     if len(evidence.labels):

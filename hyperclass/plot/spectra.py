@@ -9,6 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from ..core.bands import Bands
+from ..core.errors import listing
 from ..core.files import PathLike
 from ..core.palette import CLASS_COLOURS, class_code, class_colours
 from ..core.spectrum import MIN_BANDS, is_spectrum, unbroken_runs
@@ -42,7 +43,7 @@ def prototypes(
 
 
 def relevances(model: Model | PathLike, *, ax: Axes | None = None) -> Axes:
-    """Each band's share of the learned metric. Returns the axes.
+    """How much each band matters. Returns the axes.
 
     >>> ax = hc.plot.relevances(model)
     """
@@ -56,7 +57,7 @@ def relevances(model: Model | PathLike, *, ax: Axes | None = None) -> Axes:
         linewidth=0,
         snap=False,
     )
-    along.label(ax, "Relevance")
+    along.label(ax, "Relevance", layers=True)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     return ax
 
@@ -92,12 +93,19 @@ class BandAxis:
         self._bands = bands
         self.places = np.empty(len(bands))
         self._runs: list[np.ndarray] = []
-        for turn, members in enumerate(map(np.array, bands.by_date())):
+        # Layers such as height have no wavelength, and stand to the right of a spectrum.
+        self._layers = [] if bands.dates else sorted(set(range(len(bands))) - set(bands.measured()))
+        groups = [bands.measured()] if self._layers else bands.by_date()
+        for turn, members in enumerate(map(np.array, groups)):
             places, runs = _arranged(Bands(bands[index].undated for index in members))
             if len(bands.dates) > 1:
                 places = turn + 0.8 * (places - (places.max() + places.min()) / 2) / (np.ptp(places) or 1)
             self.places[members] = places
             self._runs += [members[run] for run in runs]
+        if self._layers:
+            spectrum = self.places[groups[0]]
+            step = (np.ptp(spectrum) or spectrum[0]) / MOST_TICKS
+            self.places[self._layers] = spectrum.max() + step * np.arange(2, 2 + len(self._layers))
         if len(bands.dates) == len(bands) > 1:  # one value a date is a time series
             self._runs = [np.concatenate(self._runs)]
 
@@ -114,12 +122,23 @@ class BandAxis:
         marked = broad | np.isin(order, [run[0] for run in self._runs if len(run) == 1])
         return ax.plot(x, y, marker="o" if marked.any() else "", markersize=2.5, markevery=marked, **style)[0]
 
-    def label(self, ax: Axes, values: str) -> None:
+    def label(self, ax: Axes, values: str, layers: bool = False) -> None:
+        """Only with `layers` are those drawn too, which takes values of one unit."""
         bands = self._bands
         ax.set_ylabel(plain(values, 40), fontfamily=fonts())
         if len(bands.dates) > 1:
             _name_ticks(ax, [bands[group[0]].date or "undated" for group in bands.by_date()])
             ax.set_xlabel("Date" if len(bands.dates) == len(bands) else "Date, and its bands in order")
+        elif self._layers and layers:
+            own = self.places[bands.measured()]
+            ticks = [tick for tick in ax.get_xticks() if own.min() <= tick <= own.max()]
+            names = [plain(bands[index].label, 20, 1) for index in self._layers]
+            places, labels = [*ticks, *self.places[self._layers]], [*map("{:g}".format, ticks), *names]
+            ax.set_xticks(places, labels, rotation=30, ha="right", rotation_mode="anchor", fontfamily=fonts())
+            ax.set_xlabel("Wavelength (nm), and other layers")
+        elif self._layers:
+            hidden = plain(listing((bands[index].label for index in self._layers), 3), 50, 1)
+            ax.set_xlabel(f"Wavelength (nm). Not shown: {hidden}", fontfamily=fonts())
         elif bands.wavelengths is not None:
             ax.set_xlabel("Wavelength (nm)")
         else:

@@ -33,7 +33,7 @@ def select(cube: Cube, wanted: Any = None) -> Cube:
         single = (str(item).casefold() in COMMON_NAMES and one_band(sound, item)) or one_band(
             cube.bands, item
         )
-        if not (found := single or _range(cube.bands, item)):
+        if not (found := single or in_range(cube.bands, item)):
             fix = f'It has {listing(cube.bands)}. Wavelengths are written as "865nm" or "400-900nm"'
             spectral = re.search(_UNIT, str(item)) or str(item).casefold() in COMMON_NAMES
             if spectral and cube.bands.wavelengths is None:
@@ -133,10 +133,10 @@ def one_band(bands: Bands, item: Any) -> list[int]:
     return []
 
 
-def _range(bands: Bands, item: Any) -> list[int]:
+def in_range(bands: Bands, item: Any) -> list[int]:
     """The bands in "3-7" or "400-900nm". Both ends count."""
     if bands.dates:
-        return _on_each_date(bands, _range, item)
+        return _on_each_date(bands, in_range, item)
     if not (found := _RANGE.fullmatch(str(item))):
         return []
     if unit := found[4] or found[2]:

@@ -43,6 +43,12 @@ def test_the_example_of_olofsson_2014(tmp_path, make_points):
     assert (counts == found.confusion.T).all(axis=None)
     assert (found.confusion.index.name, found.confusion.columns.name) == ("reference", "mapped")
     assert "21,158 ± 6,158" in str(found)
+    cells, weights = np.indices(counts.shape).reshape(2, -1)[::-1], shares.ravel()
+    assert found.kappa == pytest.approx(metrics.cohen_kappa_score(*cells, sample_weight=weights))
+    assert found.average_accuracy == pytest.approx(
+        metrics.balanced_accuracy_score(*cells, sample_weight=weights)
+    )
+    assert f"kappa: {found.kappa:.3f}" in str(found) and found.to_dict()["kappa"] == found.kappa
 
 
 @pytest.mark.parametrize("chunks", [None, 17])

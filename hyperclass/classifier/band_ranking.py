@@ -1,0 +1,84 @@
+"""Which bands a classifier could least do without.
+
+A band's weight in a metric cannot tell: neighbouring bands get large weights of opposite sign, and any of
+them would do as well as the rest. So bands are chosen one by one, each for the confusion that it clears up
+beside those before it.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import scipy
+
+from ..core.thinning import turns
+from ..core.whitening import moments
+from .noise import class_residuals, deviation
+from .prototypes import Classifier
+
+FIRST, ROUNDS, RANKED = 10, 2, 30  # the first few are each chosen anew beside the others, so many times
+MOST_SAMPLES, MOST_CELLS, MOST_PAIRS = 5000, 600, 3000
+RIDGE = 1e-3
+OVERLAP = 3  # two cells are confused as exp(-their squared distance / this)
+
+
+def ranked(
+    classifier: Classifier, features: np.ndarray, values: np.ndarray, labels: np.ndarray
+) -> Classifier:
+    """With relevances by that order. It takes `features` (samples, bands), and `values` are ranked.
+
+    The two differ where a step needs every band, as normalising does.
+    """
+    some = turns(labels) % (len(labels) // MOST_SAMPLES + 1) == 0
+    cells = _Cells(classifier, features[some], values[some].astype(float), labels[some])
+    count, chosen = values.shape[1], list[int]()
+    for turn in range(FIRST * (1 + ROUNDS) if count > FIRST else 0):
+        chosen = chosen[turn >= FIRST :]
+        chosen.append(int(cells.confusion(chosen).argmin()))
+    first, order, left = set(chosen), list[int](), [cells.start]
+    for _ in range(min(count, RANKED)):
+        confusion = cells.confusion(order)
+        order.append(min(sorted(first - set(order)) or range(count), key=confusion.__getitem__))
+        left.append(confusion[order[-1]])
+    gains = (
+        scipy.optimize.isotonic_regression(-np.diff(np.exp(left - cells.start)), increasing=False).x.clip(0)
+        + 1e-9
+    )
+    relevances = np.zeros(count)
+    relevances[order] = gains * 0.999 ** np.arange(len(order))  # so that no two tie
+    return replace(classifier, relevances=relevances / relevances.sum())
+
+
+class _Cells:
+    """The samples that each prototype wins, and the nearest pairs of such cells that differ in class."""
+
+    def __init__(self, classifier: Classifier, features: np.ndarray, values: np.ndarray, labels: np.ndarray):
+        winners, cell, sizes = np.unique(
+            classifier.winners(features, labels), return_inverse=True, return_counts=True
+        )
+        values = values / deviation(values)
+        self.within = moments(class_residuals(values, cell))
+        self.within += np.diag(RIDGE * np.diag(self.within) + (RIDGE**2 if sizes.max() > 1 else 1))
+        largest = np.argsort(-sizes, kind="stable")  # each class's largest cell comes before any second
+        kept = largest[np.argsort(turns(classifier.owners[winners[largest]]), kind="stable")[:MOST_CELLS]]
+        means = np.array([values[cell == one].mean(axis=0) for one in kept])
+        owners, points = classifier.owners[winners[kept]], classifier.prototypes[winners[kept]]
+        one, other = np.nonzero(owners[:, None] < owners)
+        near = np.argsort(scipy.spatial.distance.cdist(points, points)[one, other], kind="stable")[
+            :MOST_PAIRS
+        ]
+        self.gaps = means[one[near]] - means[other[near]]
+        self.weights = (sizes[kept][one[near]] * sizes[kept][other[near]]).astype(float)
+        self.start = np.log(self.weights.sum())
+
+    def confusion(self, chosen: list[int]) -> np.ndarray:
+        """For each band, the logarithm of what is left with it and the `chosen`. Infinite for those."""
+        inverse = np.linalg.inv(self.within[np.ix_(chosen, chosen)])
+        explained, known = inverse @ self.within[chosen], self.gaps[:, chosen]
+        variances = (np.diag(self.within) - np.sum(explained * self.within[chosen], axis=0)).clip(1e-12)
+        distances = (self.gaps - known @ explained) ** 2 / variances
+        distances += np.sum(known @ inverse * known, axis=1, keepdims=True)
+        least = distances.min(axis=0)
+        left = np.log(self.weights @ np.exp(((least - distances) / OVERLAP).clip(-50).astype(np.float32)))
+        left -= least / OVERLAP
+        left[chosen] = np.inf
+        return left
