@@ -46,8 +46,9 @@ class Recogniser:
         pixel = ranked(
             self.classifier, self.transforms.of_samples(samples), local.of_samples(samples), labels
         )
-        in_context = isinstance(self.trained, ContextClassifier)
-        return replace(self, trained=replace(self.trained, classifier=pixel) if in_context else pixel)
+        if isinstance(self.trained, ContextClassifier):
+            return replace(self, trained=replace(self.trained, classifier=pixel))
+        return replace(self, trained=pixel)
 
     def distances_by_strip(
         self, values: np.ndarray, coding: Coding | None

@@ -61,7 +61,7 @@ class Normalise(Transform):
 
     def brightness(self, spectrum: np.ndarray) -> np.ndarray:
         # Summed one band at a time, since NumPy's own order of summing depends on the chunk's layout.
-        return sum(np.abs(band) for band in spectrum) / np.float32(len(spectrum))
+        return reduce(np.add, map(np.abs, spectrum)) / np.float32(len(spectrum))
 
     def features(self, given: int) -> int:
         if self.spectrum is not None and not np.isin(self.spectrum, np.arange(given)).all():
