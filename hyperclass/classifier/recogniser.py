@@ -46,9 +46,7 @@ class Recogniser:
         pixel = ranked(
             self.classifier, self.transforms.of_samples(samples), local.of_samples(samples), labels
         )
-        if isinstance(self.trained, ContextClassifier):
-            return replace(self, trained=replace(self.trained, classifier=pixel))
-        return replace(self, trained=pixel)
+        return replace(self, trained=self._with(pixel))
 
     def distances_by_strip(
         self, values: np.ndarray, coding: Coding | None
@@ -76,10 +74,13 @@ class Recogniser:
         pixel = replace(
             self.classifier, projection=self.classifier.projection.after(light.gains, light.centre)
         )
-        trained = (
+        return Recogniser(self._with(pixel), Transforms(others), self.handicaps)
+
+    def _with(self, pixel: Classifier) -> Classifier | ContextClassifier:
+        """`trained`, with another classifier of the pixel alone."""
+        return (
             replace(self.trained, classifier=pixel) if isinstance(self.trained, ContextClassifier) else pixel
         )
-        return Recogniser(trained, Transforms(others), self.handicaps)
 
 
 def handicapped(distances: np.ndarray, handicaps: np.ndarray | None) -> np.ndarray:
