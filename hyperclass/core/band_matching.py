@@ -69,7 +69,7 @@ def _by_date(wanted: Bands, offered: Bands, source: str) -> _Found:
         )
         raise InputError(f"The number of dates must be {count or 1}, and {source} has {given or 1}. {advice}")
     pairs = zip(wanted.by_date()[: count or 1], offered.by_date(), strict=False)
-    parts = [(_find, ours, theirs) for ours, theirs in pairs]
+    parts: list[tuple] = [(_find, ours, theirs) for ours, theirs in pairs]
     if count:
         layers = ([i for i, band in enumerate(bands) if not band.date] for bands in (wanted, offered))
         parts.append((_find_layers, *layers))

@@ -8,7 +8,7 @@ import numpy as np
 
 from .bands import Bands
 from .coding import Coding
-from .kernels import kernel
+from .kernels import inner, kernel
 from .periods import days_of, on_calendar
 
 RUN = 512  # pixels at a time, whose whole series then stays in cache
@@ -37,7 +37,7 @@ class Filling:
     def of(cls, wanted: Bands, observed: Bands) -> Self:
         dates = Bands(observed + wanted).dates
         days = days_of(dates) - (days_of(observed.dates)[0] if on_calendar(observed.dates) else 0)
-        day = {None: 0, **dict(zip(dates, days, strict=True))}
+        day: dict[str | None, float] = dict(zip([None, *dates], [0, *days], strict=True))
         names = dict.fromkeys((band.undated.label, not band.date) for band in wanted)
 
         def in_series(bands: Bands) -> Series:
@@ -73,52 +73,54 @@ def _fill(
     steps: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Forward in time each step gets the last clear value. Then backward, it is moved toward the next."""
-    value, day = np.empty(RUN, np.float32), np.zeros(RUN, np.float32)
-    since = np.empty((len(steps), RUN), np.float32)
+    """`seen[0, n]` is the last clear value among a series' first n dates, and `seen[1, n]` the next."""
+    longest = 0
     for series in range(len(starts) - 1):
-        first, end = step_starts[series], step_starts[series + 1]
+        longest = max(longest, starts[series + 1] - starts[series])
+    seen, when = np.empty((2, longest + 1, RUN), np.float32), np.zeros((2, longest + 1, RUN), np.float32)
+    for series in range(len(starts) - 1):
+        first, count = starts[series], starts[series + 1] - starts[series]
+        for i in range(RUN):
+            seen[0, 0, i] = seen[1, count, i] = np.nan
         for x in range(0, stored.shape[1], RUN):
-            value.fill(np.nan)
-            at = starts[series]
-            for step in range(first, end):
-                while at < starts[series + 1] and days[at] <= steps[step]:
-                    b = bands[at]
-                    _see(stored[b, x : x + RUN], scale[b], offset[b], nodata[b], days[at], value, day)
-                    at += 1
-                row, when = out[targets[step], x : x + RUN], since[step - first]
-                for i in range(len(row)):
-                    row[i], when[i] = value[i], day[i]
-            value.fill(np.nan)
-            at = starts[series + 1] - 1
-            for step in range(end - 1, first - 1, -1):
-                while at >= starts[series] and days[at] > steps[step]:
-                    b = bands[at]
-                    _see(stored[b, x : x + RUN], scale[b], offset[b], nodata[b], days[at], value, day)
-                    at -= 1
-                _blend(out[targets[step], x : x + RUN], since[step - first], value, day, steps[step])
+            for turn in range(2 * count):
+                way, n = (0, turn) if turn < count else (1, 2 * count - 1 - turn)
+                b, old, new = bands[first + n], n + way, n + 1 - way
+                rule = scale[b], offset[b], nodata[b], days[first + n]
+                _see(
+                    stored[b, x : x + RUN],
+                    rule,
+                    seen[way, old],
+                    when[way, old],
+                    seen[way, new],
+                    when[way, new],
+                )
+            n = 0
+            for step in range(step_starts[series], step_starts[series + 1]):
+                while n < count and days[first + n] <= steps[step]:
+                    n += 1
+                row = out[targets[step], x : x + RUN]
+                _blend(seen[0, n], when[0, n], seen[1, n], when[1, n], steps[step], row)
 
 
-@kernel
+@inner
 def _see(
-    stored: np.ndarray,
-    scale: float,
-    offset: float,
-    nodata: float,
-    now: float,
-    value: np.ndarray,
-    day: np.ndarray,
+    stored: np.ndarray, rule: tuple, earlier: np.ndarray, then: np.ndarray, value: np.ndarray, day: np.ndarray
 ) -> None:
+    scale, offset, nodata, today = rule
     for i in range(len(stored)):
-        seen = np.float32(stored[i])
-        clear = (seen != nodata) & (abs(seen) <= _LARGEST)
-        seen, earlier, then = seen * scale + offset, value[i], day[i]
-        value[i], day[i] = (seen if clear else earlier), (now if clear else then)
+        own, held, since = np.float32(stored[i]), earlier[i], then[i]
+        clear, own = (own != nodata) & (abs(own) <= _LARGEST), own * scale + offset
+        value[i] = own if clear else held
+        day[i] = today if clear else since
 
 
-@kernel
-def _blend(before: np.ndarray, since: np.ndarray, after: np.ndarray, until: np.ndarray, now: float) -> None:
-    for i in range(len(before)):
+@inner
+def _blend(
+    before: np.ndarray, since: np.ndarray, after: np.ndarray, until: np.ndarray, today: float, out: np.ndarray
+) -> None:
+    for i in range(len(out)):
         low, high = before[i], after[i]
-        between = low + (high - low) * ((now - since[i]) / (until[i] - since[i]))
-        before[i] = high if low != low else low if high != high else between
+        between = low + (high - low) * ((today - since[i]) / (until[i] - since[i]))
+        held = low if low == low else high
+        out[i] = between if between == between else held

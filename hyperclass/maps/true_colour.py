@@ -18,7 +18,7 @@ from ..core.results import MapInfo
 from ..geo.datasets import grid_of, opened
 from ..geo.grid import Grid
 from ..scenes.pixels import probe
-from ..scenes.previews import colour_bands, stretch
+from ..scenes.previews import colour_bands, for_picture, stretch
 from ..scenes.scene import encoded, file_band, provenance_of
 from . import virtual_rasters
 from .block_stream import stream
@@ -67,8 +67,8 @@ class FromMap:
 
 class FromScene:
     def __init__(self, scene: xr.DataArray, map_grid: Grid, rgb: Any) -> None:
-        self.scene = scene
         self.indices = colour_bands(scene, rgb)
+        self.scene = for_picture(scene, self.indices)
         self.title = "True colour" if self.indices.true_colour else "False colour"
         self.files = provenance_of(scene).files
         self.places = [file_band(scene, index) for index in self.indices]

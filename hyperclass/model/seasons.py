@@ -42,11 +42,21 @@ def on_season(scene: xr.DataArray, dates: list[str], seen: list[str]) -> xr.Data
     needed = np.isin(dates, seen)
     steps = only_year(cube, days_of(dates), needed)
     cube = on_steps(cube, steps)
-    if not is_foreign(scene):  # which must not be computed before the user asks
-        days, clear = clear_sample(cube)
-        if len(gap := steps[needed & (seen_share(days, clear, steps, reach_of(steps)) < TOO_LITTLE)]):
-            raise uncovered(cube, steps, gap[0], days[clear.mean(axis=1) >= TOO_LITTLE], "clear date")
+    # The user's own graph must not be computed before they ask. A gap at first sight gets a closer look.
+    if (
+        not is_foreign(scene)
+        and _clouded(cube, steps, needed, 1)
+        and (gap := _clouded(cube, steps, needed, 8))
+    ):
+        raise gap
     return to_scene(cube, provenance_of(scene))
+
+
+def _clouded(cube: Cube, steps: np.ndarray, needed: np.ndarray, effort: int) -> InputError | None:
+    days, clear = clear_sample(cube, effort)
+    if not len(gap := steps[needed & (seen_share(days, clear, steps, reach_of(steps)) < TOO_LITTLE)]):
+        return None
+    return uncovered(cube, steps, gap[0], days[clear.mean(axis=1) >= TOO_LITTLE], "clear date")
 
 
 def in_seasons(scenes: list[xr.DataArray], periods: Period) -> list[xr.DataArray]:
@@ -66,7 +76,7 @@ def _seasons_of(scene: xr.DataArray, periods: Period) -> list[xr.DataArray]:
         return [scene]
     labelled = [year for year in in_each_year(season, days) if coincide(periods, tuple(year)).any()]
     own = [days[(days >= first) & (days < last)] for first, last in labelled]
-    if len(steps := max(own, key=len, default=[])) < 2:
+    if len(steps := max([days[:0], *own], key=len)) < 2:
         return [scene]
     seasons = []
     for year in sorted(in_each_year(steps, days), key=lambda year: year[0] != steps[0]):

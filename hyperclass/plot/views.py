@@ -7,12 +7,13 @@ import numpy as np
 import xarray as xr
 from affine import Affine
 
+from ..core.bands import Bands
 from ..core.errors import InputError, listing
 from ..core.files import PathLike
 from ..core.results import MapInfo
 from ..geo.grid import Grid
 from ..maps.map_reader import checked_result, read_layers, scene_of
-from ..scenes.previews import colour_bands, preview, stretch
+from ..scenes.previews import colour_bands, for_picture, preview, stretch
 from ..scenes.scene import open_scene
 
 SIZE = 1536  # the most pixels along a side of a picture
@@ -73,6 +74,7 @@ class Backdrop:
         self.scene = open_scene(scene)
         self.grid = Grid.of(self.scene)
         self._bands = colour_bands(self.scene, rgb)
+        self._shown = for_picture(self.scene, self._bands)
         self._limits: np.ndarray | None = None
 
     @classmethod
@@ -85,9 +87,12 @@ class Backdrop:
 
     @property
     def title(self) -> str:
-        if self._bands.true_colour:
-            return "True colour"
         bands = self.scene.isel(band=list(self._bands))
+        dates = [band.date for band in Bands.of(bands) if band.date]
+        if len(set(dates)) > 1:
+            return f"Red, green, blue: {listing(dates)}"
+        if self._bands.true_colour:
+            return f"True colour, {dates[0]}" if dates else "True colour"
         if "wavelength" in bands.coords and bands["wavelength"].notnull().all():
             return f"False colour ({listing(f'{value:.0f}' for value in bands['wavelength'].values)} nm)"
         return f"False colour (bands {listing(bands['band'].values)})"
@@ -110,7 +115,7 @@ class Backdrop:
         rows, cols = self.pixels_under(grid, step)
         window = slice(rows.min(), rows.max() + 1), slice(cols.min(), cols.max() + 1)
         size = max(len(rows), len(cols))
-        values = preview(self.scene, self._bands, size, window)
+        values = preview(self._shown, self._bands, size, window)
         spacing = np.maximum(np.ptp(rows), np.ptp(cols)) // size + 1  # the step that `preview` took
         values = values[:, (rows[:, None] - rows.min()) // spacing, (cols - cols.min()) // spacing]
         if self._limits is None:

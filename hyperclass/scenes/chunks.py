@@ -6,7 +6,7 @@ from ..geo.cube_reader import CubeReader
 from ..geo.readers.arrays import DaskReader
 
 USUAL_BYTES = 32 * 2**20  # up to here, the allocator reuses memory instead of asking the system for more
-MOST_BYTES = 150 * 2**20  # worth spending so that a compressed block is not decoded twice
+MOST_BYTES = 190 * 2**20  # worth spending so that a compressed block is not decoded twice
 
 
 def chunk_shape(values: CubeReader, halo: int = 0, layers: int = len(LAYERS)) -> tuple[int, int]:

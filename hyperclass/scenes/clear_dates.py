@@ -12,12 +12,14 @@ from .pixels import ENOUGH_PIXELS, looks
 from .scene import cube_of
 
 
-def clear_sample(cube: Cube) -> tuple[np.ndarray, np.ndarray]:
+def clear_sample(cube: Cube, effort: int = 2) -> tuple[np.ndarray, np.ndarray]:
     """The days observed, and (days, pixels) whether each was clear, for pixels that some day saw."""
     first = [cube.bands.by_date()[0][0]]
     dates = [str(channel.band.date) for channel in cube.sources(first)]
     views, clear = looks(CubeReader(cube.unfilled(first))), np.empty((len(dates), 0), bool)
-    while clear.shape[1] < ENOUGH_PIXELS and (blocks := [one for view in islice(views, 2) for one in view]):
+    while clear.shape[1] < ENOUGH_PIXELS and (
+        blocks := [one for view in islice(views, effort) for one in view]
+    ):
         clear = np.hstack([clear, *(np.isfinite(block).reshape(len(dates), -1) for block in blocks)])
         clear = clear[:, clear.any(axis=0)]
     return days_of(dates), clear

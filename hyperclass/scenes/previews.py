@@ -1,18 +1,23 @@
 """What it takes to show a scene: which bands, a small copy of them, and a contrast stretch."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import xarray as xr
 
 from ..core.bands import Bands
 from ..core.errors import InputError, listing
-from ..core.periods import days_of
+from ..core.periods import days_of, on_calendar
 from .band_selection import by_common_name, items, named, nanometres
+from .dask_arrays import to_scene
 from .pixels import read_spaced
-from .scene import cube_of
+from .scene import cube_of, provenance_of
+from .steps import observed_dates
 
 TRUE_COLOUR = ("red", "green", "blue")
+NEAR_DATES, FAR_DATES = 4, 2
 
 
 class ColourBands(tuple[int, ...]):
@@ -90,6 +95,19 @@ def _one(bands: Bands, item: Any) -> int:
     if wavelength and not np.isnan(wavelengths).all() and np.nanmin(abs(wavelengths - wavelength)) <= 100:
         return int(np.nanargmin(abs(wavelengths - wavelength)))
     raise InputError(f"The scene has no band {item} to show. It has {listing(bands)}.")
+
+
+def for_picture(scene: xr.DataArray, indices: Sequence[int]) -> xr.DataArray:
+    """The scene to read these bands from. A long stack fills their gaps from only a few of its dates."""
+    cube = cube_of(scene)
+    if len(dates := observed_dates(cube)) <= NEAR_DATES + FAR_DATES or not on_calendar(dates):
+        return scene
+    days, shown = days_of(dates), days_of(Bands(cube.bands[index] for index in indices).dates)
+    near = np.argsort(np.abs(days - shown[:, None]), axis=1, kind="stable")[:, :NEAR_DATES]
+    far = np.linspace(0, len(dates), FAR_DATES + 2, dtype=int)[1:-1]  # for a month of cloud
+    chosen = {dates[index] for index in (*near.ravel(), *far)}
+    observed = tuple(channel for channel in cube.observed or cube.channels if channel.band.date in chosen)
+    return to_scene(replace(cube, observed=observed), provenance_of(scene))
 
 
 def preview(
