@@ -44,7 +44,7 @@ def periods_of(table: pd.DataFrame, source: str, ignore: Collection = ()) -> Per
 def _days(column: pd.Series, what: str) -> np.ndarray | None:
     """(2, rows): where each cell's day, month or year begins and ends. None if it holds other things."""
     index, values = pd.factorize(column)
-    texts = pd.Series([re.sub(r"\.0$", "", str(value).strip()) for value in values], dtype=object)
+    texts = pd.Series([*map(_as_text, values)], dtype=object)
     texts = texts[~texts.str.casefold().isin({*BLANK, "0"})]
     if not texts.str.fullmatch(_LIKE_A_DATE).sum() > len(texts) / 2:
         return None
@@ -59,6 +59,14 @@ def _days(column: pd.Series, what: str) -> np.ndarray | None:
     )
     first = (start.dt.normalize() - pd.Timestamp(0, tz="UTC")).dt.days
     return np.array([each.reindex(index).to_numpy(float) for each in (first, first + length)])
+
+
+def _as_text(cell: object) -> str:
+    """A spreadsheet may have left a date as its count of days, and Earth Engine as one of milliseconds."""
+    text = re.sub(r"\.0$", "", str(cell).strip())
+    if re.fullmatch(r"[2-5]\d{4}(\.\d+)?", text):
+        return str(np.datetime64("1899-12-30") + int(text[:5]))
+    return str(np.datetime64(int(text), "ms")) if re.fullmatch(r"1\d{12}", text) else text
 
 
 def _parsed(texts: pd.Series, what: str) -> pd.Series:
