@@ -20,6 +20,7 @@ from ..core.files import PathLike, check_output, replacing, together
 from ..core.kernels import announcing_compilation
 from ..core.progress import announce
 from ..core.results import MapInfo
+from ..core.threads import return_memory
 from ..geo.grid import Grid
 from ..geo.mosaic import Mosaic
 from ..maps.map_names import map_paths, names_one_file
@@ -61,11 +62,7 @@ def map_scene(
     report: bool = True,
 ) -> tuple[Model, Outcome]:
     """Train, classify, write and draw. Earlier files stay as they were unless all of it succeeds."""
-    from matplotlib.figure import Figure
-
     from ..model.training import train
-    from ..plot import report_page
-    from ..plot.comparison import compare
 
     layout = Layout.checked(path)
     scene, overwrite = open_scene(sources, **opening), writing.get("overwrite", False)
@@ -81,11 +78,17 @@ def map_scene(
     colour_bands(scene, writing.get("rgb"))  # a wrong band is better refused before training
 
     model = train(scene, labels, **training)
+    return_memory()
     with together(layout.map) as batch:
         model.save(layout.model, overwrite=overwrite)
         result = classify(scene, model, **classifying)
         written = write(result, layout.map, scene=scene, classes=True, composite=True, **writing)
         announce("Drawing", 0, 1)
+        from matplotlib.figure import Figure  # only now, when the scene's chunks have left memory
+
+        from ..plot import report_page
+        from ..plot.comparison import compare
+
         saved = open_map(batch.staged[layout.map]).assign_coords(Grid.of(scene).coords())
         expected = expected_if_known(saved)
         figure = compare(scene, saved, figure=Figure())

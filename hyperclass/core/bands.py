@@ -52,7 +52,8 @@ class Bands(tuple[Band, ...]):
         def column(name: str) -> list:
             if name not in scene.coords:
                 return [None] * scene.sizes["band"]
-            return [None if value != value or value == "" else value for value in scene[name].values.tolist()]
+            values = scene.coords.variables[name].values.tolist()
+            return [None if value != value or value == "" else value for value in values]
 
         return cls(map(Band, *map(column, ("band", "wavelength", "fwhm", "date"))))
 

@@ -1,5 +1,7 @@
 """Work on several threads that Ctrl-C need not wait for."""
 
+import ctypes
+import platform
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -50,3 +52,9 @@ def interruptibly(function: Callable, *arguments: Any) -> Any:
         while not future.done():  # a signal that came just before a wait would not end it
             wait([future], 0.2)
         return future.result()
+
+
+def return_memory() -> None:
+    """glibc keeps what finished threads have freed, which large chunks would then come on top of."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -34,9 +34,8 @@ class Grid:
         height, width = raster.sizes["y"], raster.sizes["x"]
         if not height or not width:
             raise InputError("The raster has no pixels. Check the selection: y usually runs north to south.")
-        control = (
-            raster.coords["spatial_ref"].attrs.get("control", "") if "spatial_ref" in raster.coords else ""
-        )
+        coords = raster.coords.variables
+        control = coords["spatial_ref"].attrs.get("control", "") if "spatial_ref" in coords else ""
         return cls(height, width, _transform(raster), raster.rio.crs, control)
 
     @property
@@ -132,7 +131,7 @@ def _cf_attributes(wkt: str) -> dict[str, Any]:
 
 def _transform(raster: xr.DataArray | xr.Dataset) -> Affine:
     """Slicing leaves the stored transform stale, so the coordinates say which of its pixels are left."""
-    coords = raster.coords
+    coords = raster.coords.variables
     if "row" in coords and "col" in coords and "GeoTransform" in coords["row"].attrs:
         return _parsed(coords["row"]) * _spacing(coords["col"].values + 0.5, coords["row"].values + 0.5)
     stored = _stored(raster)
@@ -155,13 +154,13 @@ def _transform(raster: xr.DataArray | xr.Dataset) -> Affine:
 
 
 def _stored(raster: xr.DataArray | xr.Dataset) -> Affine:
-    mapping = raster.coords.get(raster.rio.grid_mapping)
+    mapping = raster.coords.variables.get(raster.rio.grid_mapping)
     if mapping is not None and "GeoTransform" in mapping.attrs:
         return _parsed(mapping)
     return Affine(*tuple(raster.attrs.get("transform", IDENTITY))[:6])
 
 
-def _parsed(holder: xr.DataArray) -> Affine:
+def _parsed(holder: xr.Variable) -> Affine:
     return Affine.from_gdal(*map(float, holder.attrs["GeoTransform"].split()))
 
 

@@ -54,18 +54,20 @@ class TiffReader(MappedReader):
         self.offsets, self.stored_block = offsets, (rows, cols)
 
     def fetch(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
-        """One whole tile of each band lies all over the file, and is quicker to read than to map."""
+        """A tile of each band lies all over the file, and its rows are quicker to read than to map."""
         (down, top), (across, left) = map(divmod, (rows.start, cols.start), self.stored_block)
-        whole = (top, left, rows.step, cols.step, *extent(rows, cols)) == (0, 0, 1, 1, *self.stored_block)
-        if self.by_pixel or not whole:
+        (height, width), (tall, wide) = extent(rows, cols), self.stored_block
+        within = rows.step == cols.step == 1 and top + height <= tall and left + width <= wide
+        if self.by_pixel or not within or 2 * width < wide or self.block[0] == 1:
             return super().fetch(bands, rows, cols)
-        tiles = np.empty((len(bands), *self.stored_block), self.stored_dtype)
+        tiles = np.empty((len(bands), height, wide), self.stored_dtype)
+        starts = self.offsets[list(bands), down, across] + top * self.strides[0]
         with Path(self.path).open("rb") as file:
-            for tile, start in zip(tiles, self.offsets[list(bands), down, across], strict=True):
+            for tile, start in zip(tiles, starts.tolist(), strict=True):
                 file.seek(start)
                 if file.readinto(tile) < tile.nbytes:
                     raise OSError("the file ends early")
-        return tiles.astype(self.dtype, copy=False)
+        return tiles[:, :, left : left + width].astype(self.dtype, copy=False)
 
     def window(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
         file = np.memmap(self.path, mode="r")
