@@ -109,7 +109,7 @@ def span(size):
     ),
     spread=st.sampled_from([1, 4, 10**5]),
     bands=st.sampled_from([[0], [5, 2, 3], [*range(18)], [*range(4), *range(5, 18)]]),
-    window=st.tuples(span(70), span(61)),
+    window=st.tuples(span(70), span(61)) | st.just((slice(16, 32, 1), slice(0, 48, 1))),
 )
 def test_compressed_tiff(tmp_path_factory, decoding, kind, layout, spread, bands, window):
     values = np.random.default_rng(0).integers(-spread, spread - 1, (18, 70, 61)).astype(kind[0])

@@ -1,7 +1,8 @@
 """A compressed TIFF on disk, decoded straight into place. GDAL is slower, and holds each block thrice."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import BinaryIO, Self
@@ -11,7 +12,7 @@ import tifffile
 from rasterio.io import DatasetReader
 from tifffile import COMPRESSION, PREDICTOR
 
-from .base import extent, numbers, place, runs, spans
+from .base import extent, place, runs, spans
 from .gdal import GdalReader
 from .tiff import is_plain
 
@@ -64,50 +65,61 @@ class CompressedTiffReader(GdalReader):
         return super().fetch(bands, rows, cols)
 
     def _decoded(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
+        from .unpacking import unpack
+
         if self.samples > 1 and len(bands) > 16:
             out = np.empty((*extent(rows, cols), len(bands)), self.dtype).transpose(2, 0, 1)
         else:
             out = np.empty((len(bands), *extent(rows, cols)), self.dtype)
         stretches = [(slice(a, b), slice(bands[a], bands[b - 1] + 1)) for a, b in runs(bands)]
+        in_order = self.samples == 1 or list(bands) == list(range(self.samples))
+        nowhere = np.empty((0, self.block[1], self.samples), self.dtype)
         with Path(self.path).open("rb", buffering=0) as file:
             for piece in product(spans(rows, self.block[0]), spans(cols, self.block[1])):
                 (down, top), (across, left) = map(divmod, (span.start for span in piece), self.block)
-                inside = [
-                    slice(start, start + span.stop - span.start, span.step)
-                    for start, span in zip((top, left), piece, strict=True)
-                ]
-                target, places = out[:, *place(piece, rows, cols)], self.places[:, down, across].tolist()
-                if self.samples > 1:
-                    self._fill(
-                        [(target[own], stored) for own, stored in stretches], file, *places[0], *inside
+                wanted = range(top, top + piece[0].stop - piece[0].start, rows.step)
+                inside = slice(left, left + piece[1].stop - piece[1].start, cols.step)
+                part, places = out[:, *place(piece, rows, cols)], self.places[:, down, across].tolist()
+                targets = [part.transpose(1, 2, 0)] if self.samples > 1 else list(part[..., None])
+                whole = in_order and rows.step == 1 and targets[0].shape[:2] == self.block
+                direct = whole and targets[0].flags.c_contiguous
+                # A read of every row goes on to the block's end, where its checksum is.
+                needed = self.block[0] if rows.step == 1 else wanted[-1] + 1
+                for target, plane in zip(targets, bands if self.samples == 1 else [0], strict=True):
+                    fetch = partial(_fetch, file, *places[plane])
+                    pieces = unpack(
+                        fetch, self.compression, self.predictor, target if direct else nowhere, needed
                     )
-                else:
-                    for plane, band in zip(target[:, None], bands, strict=True):
-                        self._fill([(plane, slice(1))], file, *places[band], *inside)
+                    if not direct:
+                        picks = stretches if self.samples > 1 else [(slice(1), slice(1))]
+                        _copy(pieces, wanted, inside, picks, target)
+                    elif sum(map(len, pieces)) != len(target):
+                        raise EOFError
         return out
 
-    def _fill(
-        self, targets: list[tuple[np.ndarray, slice]], file: BinaryIO, start: int, size: int, *window: slice
-    ) -> None:
-        """Fill each target (band, y, x) with some of the samples in a window of one block."""
-        from .unpacking import unpack
 
-        def fetch(at: int, count: int) -> bytes:
-            file.seek(start + at)
-            return file.read(min(count, size - at))
+def _fetch(file: BinaryIO, start: int, size: int, at: int, count: int) -> bytes:
+    file.seek(start + at)
+    return file.read(min(count, size - at))
 
-        wanted, top, filled = numbers(window[0]), 0, 0
-        # A read of every row goes on to the block's end, where its checksum is.
-        needed = self.block[0] if wanted.step == 1 else wanted[-1] + 1
-        row = self.block[1], self.samples
-        for values in unpack(fetch, self.compression, self.predictor, row, self.dtype, needed):
-            if filled < len(wanted):
-                part = values[wanted[filled] - top : wanted.stop - top : wanted.step, window[1]]
-                for target, samples in targets:
-                    target[:, filled : filled + len(part)] = part[..., samples].transpose(2, 0, 1)
-                filled += len(part)
-            top += len(values)
-            if top > self.block[0] or (filled == len(wanted) and wanted.step > 1):
-                break
-        if filled < len(wanted) or top > self.block[0]:
-            raise EOFError
+
+def _copy(
+    pieces: Iterator[np.ndarray],
+    rows: range,
+    cols: slice,
+    picks: list[tuple[slice, slice]],
+    target: np.ndarray,
+) -> None:
+    """A window of a block into `target` (y, x, band). Each pick is some of its bands, and their samples."""
+    top = filled = 0
+    for values in pieces:
+        if filled < len(rows):
+            part = values[rows[filled] - top : rows.stop - top : rows.step, cols]
+            for bands, samples in picks:
+                target[filled : filled + len(part), :, bands] = part[..., samples]
+            filled += len(part)
+        top += len(values)
+        if filled == len(rows) and rows.step > 1:
+            return
+    if filled < len(rows):
+        raise EOFError

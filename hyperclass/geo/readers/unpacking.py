@@ -93,30 +93,36 @@ DECODERS: dict[int, Callable[[Fetch, int], Iterator[bytes]]] = {
 
 
 def unpack(
-    fetch: Fetch, compression: int, predictor: int, row: tuple[int, int], dtype: np.dtype, rows: int
+    fetch: Fetch, compression: int, predictor: int, place: np.ndarray, rows: int
 ) -> Iterator[np.ndarray]:
-    """Values (rows, x, samples) from the top down. `row` is the shape of one, and `rows` will be wanted."""
-    size, rest = row[0] * row[1] * dtype.itemsize, b""
+    """Values (rows, x, samples) from the top down, of which so many `rows` will be wanted.
+
+    They are put in `place`, a contiguous array of that form, as far as it reaches. It may have no rows.
+    """
+    (_, width, samples), unsigned = place.shape, np.dtype(f"u{place.itemsize}")
+    size, rest = width * samples * place.itemsize, b""
     for piece in DECODERS[compression](fetch, min(rows * size + 1, PIECE)):
         piece = rest + piece
         count = len(piece) // size
-        rest = piece[count * size :]
-        stored = np.frombuffer(piece, f"u{dtype.itemsize}", count * row[0] * row[1])
-        if count:
-            yield _unpredicted(stored.reshape(count, -1), predictor, row[1]).view(dtype).reshape(count, *row)
+        if not count:
+            rest = piece
+            continue
+        rest, stored = piece[count * size :], np.ndarray((count, width * samples), unsigned, piece)
+        values = place[:count] if count <= len(place) else np.empty((count, width, samples), place.dtype)
+        _unpredict(stored, predictor, samples, values.view(unsigned).reshape(count, -1))
+        place = place[count:]
+        yield values
 
 
-def _unpredicted(rows: np.ndarray, predictor: int, samples: int) -> np.ndarray:
+def _unpredict(rows: np.ndarray, predictor: int, samples: int, out: np.ndarray) -> None:
     if predictor == PREDICTOR.NONE:
-        return rows
-    out = np.empty_like(rows)
-    if predictor == PREDICTOR.HORIZONTAL:
+        out[:] = rows
+    elif predictor == PREDICTOR.HORIZONTAL:
         _accumulate(rows, samples, out)
     else:  # the differences are of bytes, and a row has all its numbers' highest bytes first
         planes = np.empty_like(rows).view(np.uint8)
         _accumulate(rows.view(np.uint8), samples, planes)
         _interleave(planes.reshape(len(rows), rows.itemsize, -1), out)
-    return out
 
 
 @kernel
