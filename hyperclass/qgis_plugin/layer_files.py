@@ -26,7 +26,7 @@ def path_of(
     if not isinstance(source, core.QgsMapLayer):
         source, kinds = str(source), core.QgsProcessingUtils.LayerHint
         # Only QGIS understands a filter, or the address of a database.
-        of_qgis = narrowed or re.search(r"\|(?!layername=[^|]*$)|^\w+://\w+=|dbname=", source)
+        of_qgis = narrowed or re.search(r"\|(?!layername=[^|]*$)|^\w+://\w+=|^file:|dbname=", source)
         hint = kinds.UnknownType if spec["kind"] == "features" else kinds.Raster
         layer = core.QgsProcessingUtils.mapLayerFromString(source, context, bool(of_qgis), hint)
     if isinstance(layer, core.QgsVectorLayer):
