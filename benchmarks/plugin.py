@@ -54,6 +54,7 @@ def main(folder: str) -> None:
         seconds["plugin, outside the command"].append(seconds["plugin"][-1] - inside[-1])
     for name, times in seconds.items():
         print(f"{name}: median {statistics.median(times):.2f} s, from {min(times):.2f} to {max(times):.2f}")
+    print("Opened:", [node.name() for node in core.QgsProject.instance().layerTreeRoot().findLayers()])
     core.QgsProject.instance().clear()
 
 

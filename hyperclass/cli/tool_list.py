@@ -98,7 +98,7 @@ def _parameter(command: str, defined: inspect.Parameter) -> dict[str, Any]:
     kind = "choice" if choices else TYPES.get(held) or next(known, "text")
     many = get_origin(held) is list
     kind = "raster" if kind == "rasters" and not many else kind
-    plain = required or name in PLAIN | {"OUTPUT"} or (command == "rethreshold" and name in THRESHOLDS)
+    plain = not option or name in PLAIN | {"OUTPUT"} or (command == "rethreshold" and name in THRESHOLDS)
     return {
         "name": name,
         "title": _title(name, form),

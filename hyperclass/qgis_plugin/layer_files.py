@@ -88,7 +88,7 @@ def _copy(
     feedback: core.QgsProcessingFeedback,
 ) -> str:
     """Under the layer's name and its features' ids, by which messages speak of them."""
-    path = str(folder / (re.sub(r"[^\w -]+", "_", layer.name())[:60] + ".gpkg"))
+    path = str(folder / (re.sub(r"[^\w -]+", "_", layer.name() or "layer")[:60] + ".gpkg"))
     keys = layer.primaryKeyAttributes() if layer.storageType() == "GPKG" else []  # which are the ids
     columns = [field for index, field in enumerate(layer.fields()) if index not in keys]
     fields = core.QgsFields()

@@ -29,6 +29,7 @@ def test_every_option_is_a_parameter_that_the_command_knows():
         }
         assert len({spec["name"] for spec in specs}) == len(defined) - 1
         assert all(re.fullmatch(r"[A-Z_]+", spec["name"]) for spec in specs)
+        assert not any(spec["advanced"] for spec in specs if spec["required"] or not spec["option"])
         assert all(spec["choices"] for spec in specs if spec["kind"] == "output")
 
 
