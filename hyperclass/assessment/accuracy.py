@@ -17,7 +17,7 @@ from .class_map import ClassMap
 from .designs import as_one, by_map_classes, by_own_design
 from .estimates import Strata
 from .findings import Assessment, amount
-from .tally import Tally, tally
+from .tally import Tally, as_class_or_not, tally
 
 
 def assess(
@@ -108,7 +108,8 @@ def assess(
     if classes.transitions:
         counted, changes = as_transitions(counted, classes.transitions)
     two_classes = changes is not None and says_only_whether(counted)
-    _check(counted, classes, notes, named=not two_classes)
+    lone = [*classes.legend] if classes.info and len(classes.legend) == 1 else []
+    _check(counted, classes, notes, named=not (two_classes or counted.cells["reference"].isin(lone).any()))
     if known is None and classes.result is not None and not include_training:
         notes.append("The map's model was not at hand, so overlap with its training labels was not checked.")
     if trained.other_years:
@@ -134,6 +135,8 @@ def assess(
     counted = replace(counted, cells=cells)
     if changes and two_classes:  # only now, since the strata are those of all pairs
         counted, changes = as_two_classes(counted, changes), {0: 0, 1: 1}
+    if lone:
+        counted = as_class_or_not(counted, *lone)
     inputs = [*classes.files, *paths_among(reference)]
     return _estimate(counted, strata, sampling, classes.hectares.unit, notes, inputs, changes)
 

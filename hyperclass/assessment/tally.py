@@ -1,7 +1,7 @@
 """One pass over a map and its reference data."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -52,3 +52,15 @@ def tally(map: ClassMap, labels: Labels, trained: TrainedPixels) -> Tally:
     cells["reference"] = cells["reference"].map(final)
     by_class = pd.DataFrame(areas.reshape(-1, 2), map.codes, ["kept", "rejected"])
     return Tally(cells, by_class, unmapped, missed, legend, int(spans.max()))
+
+
+def as_class_or_not(counted: Tally, code: int) -> Tally:
+    """For a map of one class, whose rejected pixels say that they are of another."""
+    cells, other, name = counted.cells, int(code == 0), counted.legend[code]
+    cells = cells.assign(
+        mapped=np.where(cells["rejected"], other, code),
+        reference=np.where(cells["reference"] == code, code, other),
+        rejected=False,
+    )
+    areas = pd.DataFrame({"kept": counted.areas.loc[code].to_numpy(), "rejected": 0.0}, [code, other])
+    return replace(counted, cells=cells, areas=areas, legend={code: name, other: f"not {name}"})

@@ -55,9 +55,13 @@ class _Cells:
         winners, cell, sizes = np.unique(
             classifier.winners(features, labels), return_inverse=True, return_counts=True
         )
-        values = values / deviation(values)
-        self.within = moments(class_residuals(values, cell))
-        self.within += np.diag(RIDGE * np.diag(self.within) + (RIDGE**2 if sizes.max() > 1 else 1))
+        if len(labels) - len(np.unique(labels)) < FIRST:  # too few to show how a class varies
+            values = features / deviation(features - features.mean(axis=0), axis=None)
+            self.within = np.eye(values.shape[1])
+        else:
+            values = values / deviation(values)
+            self.within = moments(class_residuals(values, cell if len(cell) > 2 * len(sizes) else labels))
+            self.within += np.diag(RIDGE * np.diag(self.within) + RIDGE**2)
         largest = np.argsort(-sizes, kind="stable")  # each class's largest cell comes before any second
         kept = largest[np.argsort(turns(classifier.owners[winners[largest]]), kind="stable")[:MOST_CELLS]]
         means = np.array([values[cell == one].mean(axis=0) for one in kept])

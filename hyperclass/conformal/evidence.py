@@ -31,6 +31,8 @@ class Evidence(NamedTuple):
     ) -> "Evidence":
         """Samples of no weight are left out."""
         evidence = cls(distances, labels, groups, weights, np.arange(len(labels))).take(weights > 0)
+        if len(distances) == 1:
+            return evidence
         floor = np.float32(RESOLUTION) * two_nearest(evidence.distances)[2, : evidence.distances.shape[1]]
         return evidence._replace(distances=np.maximum(evidence.distances, floor))
 

@@ -22,6 +22,7 @@ from .surroundings import Surroundings
 from .trained import Trained
 
 LIBRARY_DOUBT = 1.5  # in log odds, where no scene has had its say
+LIBRARY_GROUPS = 50  # that its spectra prove as much as, at most: they come from a few sites and days
 
 
 def calibrate(
@@ -33,8 +34,9 @@ def calibrate(
         patches = scene.patches()
         cover = sum(patches.cover(np.column_stack([at.rows, at.cols])) for at in trained.locations)
         belief = Belief.of(evidence, trained.cap, cover, _gauged(trained))
-        # Neighbours make up for labels that were drawn on pure ground, which a library's were not.
-        sample = sample_of(trained, scene, belief if trained.locations else replace(belief, neighbours=0))
+        if not trained.locations:  # neighbours make up for polygons on pure ground, and a library has none
+            belief = replace(belief, neighbours=0, groups=min(belief.groups, LIBRARY_GROUPS))
+        sample = sample_of(trained, scene, belief)
     if scene and sample.enough:
         if basis != "scene":
             sample.anchor(evidence)

@@ -19,7 +19,7 @@ from ..conformal.evidence import CAP_QUANTILE, Evidence, Validated, cross_valida
 from ..conformal.held_out import UNKNOWN_SHARE
 from ..conformal.scores import scores
 from ..conformal.survey import Belief, usual_sharpness
-from ..core.errors import InputError
+from ..core.errors import InputError, warn
 from ..core.whitening import moments, nearest_of, unit
 from ..labels.samples import Samples
 from ..scenes.pixels import probe
@@ -37,6 +37,7 @@ FEW_PIXELS, MOST_PIXELS = 20, 4000
 TYPICAL = 0.8  # the nearer share of the pixels that fit, whose departures are the instrument's
 FEW_BANDS, FEW_GROUPS, MOST_AXES = 4, 20, 20
 NATIVE = 2.0  # times as much outside the library's main axes as its own spectra have
+LOPSIDED = 0.95  # of the scene in one class
 PROTOTYPES, GAMMA, MOST_STEPS = 40, 0.5, 600
 # However many spectra there are, they prove no more of the scene than so many groups of labels on it.
 PROVING_GROUPS, DOUBT = 25, 1.0
@@ -132,6 +133,12 @@ class Transfer:
         sample = sample_of(trained, self.scene, belief)
         if per_class := trained.settings["per_class"]:
             check_evidence(trained, evidence)
+        if (shares := np.bincount(sample.mapped) / len(sample.mapped)).max() > LOPSIDED:
+            name = trained.legend[trained.codes[shares.argmax()]]
+            warn(
+                f"Nearly all of the scene is most like {name}. If that is not so, check that the scene is "
+                "reflectance, and not radiance or digital numbers."
+            )
         appearance = Appearance.of(self.scene.patches().pixels, sample.distances, sample.credible)
         trained = replace(trained, appearance=appearance, notes=[*trained.notes, FOREIGN if held else SINGLE])
         outcome = on_scene(trained, sample, "library" if held else "spectra", evidence if per_class else None)

@@ -38,6 +38,9 @@ RIVAL_QUANTILE = 0.95  # of pixels' distance to the background. It is no rival b
 RIDGE = 0.03  # of the scene's variance. With less, the metric leans on what another instrument does not share
 MATCH = 0.25  # the score up to which a pixel matches a library's spectrum
 LEAST_RECALL = 0.5
+# A threshold over 1 must keep this share of the scene, be worth this much where chance is worth 1, and do so
+# many times better than any other.
+ABUNDANT, LEAST_WORTH, PROOF = 0.2, 1.5, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,11 +157,12 @@ def _of_scores(scores: np.ndarray, weights: np.ndarray) -> Calibration:
 def _best_cut(evidence: Evidence, scene: np.ndarray) -> float:
     """The score with the largest recall² over the share of the scene kept.
 
-    That is in proportion to recall times precision, though precision itself cannot be known. It is at most 1,
-    beyond which a pixel is more like the background.
+    That is in proportion to recall times precision, though precision itself cannot be known. Beyond 1 a pixel
+    is more like the background, which only makes sense of a class that is much of the background too.
     """
-    order = np.argsort(evidence.distances[0], kind="stable")
-    cuts, recall = evidence.distances[0, order], np.cumsum(evidence.weights[order]) / evidence.weights.sum()
-    kept = np.searchsorted(np.sort(scene), cuts, "right") + 1
-    worth = np.where((recall >= LEAST_RECALL) & (cuts <= 1), recall**2 / kept, 0)
-    return float(cuts[worth.argmax()]) if worth.any() else 1.0
+    cuts = np.unique(np.append(np.quantile(evidence.distances[0], np.linspace(0, 1, 201)), 1))
+    recall = (evidence.distances[0] <= cuts[:, None]) @ evidence.weights / evidence.weights.sum()
+    kept = (np.searchsorted(np.sort(scene), cuts, "right") + 1) / len(scene)
+    worth = recall**2 / kept
+    worth[cuts > 1] *= ((kept > ABUNDANT) & (worth > LEAST_WORTH))[cuts > 1] / PROOF
+    return float(cuts[np.argmax(np.where((recall >= LEAST_RECALL) | (cuts == 1), worth, -1))])

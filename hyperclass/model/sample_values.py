@@ -59,6 +59,11 @@ def on_bands_of(scene: xr.DataArray, library: Samples) -> Samples:
     empty = empty_bands(scene)
     bands = Bands(band for index, band in enumerate(Bands.of(scene)) if index not in empty)
     if library.bands.wavelengths is not None:
+        if not any(band.wavelength for band in bands) and len(bands) != len(library.bands):
+            raise InputError(
+                f"The wavelengths of {name_of(scene)} are unknown, so the library cannot be resampled to its "
+                "bands. State them with `wavelengths`."
+            )
         bands = covered(bands, library.bands) or bands
     indices, resample = resampling(bands, library.bands, "the library")
     library = without_wild(library)

@@ -178,7 +178,8 @@ def train(
     notes, locations = samples.notes, Location.all_of(located.table, located.grids)
     used = set(samples.bands)
     if dropped := [str(band) for band in Bands.of(scenes[0]) if band not in used]:
-        notes.warn(f"{len(dropped)} bands have no data for the labels and are not used: {listing(dropped)}.")
+        lack = "are not in the library" if opened.spectra else "have no data for the labels"
+        notes.warn(f"{len(dropped)} bands {lack} and are not used: {listing(dropped)}.")
     if calibration is not None:  # read before training, so that a fault in it costs no time
         options |= {"legend": samples.legend, "layer": None, "group": None}
         located = locate(scenes, open_labels(scenes, calibration, **options))

@@ -163,3 +163,37 @@ def test_training_on_the_bands_that_another_sensor_shares(flown, lone):
     np.testing.assert_array_equal(hc.classify(other, model)["class"], hc.classify(flown, model)["class"])
     with pytest.raises(hc.InputError, match="shares no band"):
         hc.train(flown, TRUTH, shared_with=np.ones((3, 4, 4)))
+
+
+def test_one_class_is_assessed_against_all_others(scene_path, one_class):
+    result = hc.classify(scene_path, one_class, min_credibility=0.5).compute()
+    found, kept = hc.assess(result, TRUTH, include_training=True), result["rejected"].values == 0
+    assert found.classes["name"].tolist() == ["not 2", "2"]
+    assert found.overall_accuracy == pytest.approx(np.mean(kept == (TRUTH == 2)))
+    assert found.classes["producers_accuracy"][2] == pytest.approx(kept[TRUTH == 2].mean())
+
+
+def test_a_class_that_fills_a_third_of_the_scene_is_not_taken_for_background(flown):
+    labels = (TRUTH == 1) * (np.random.default_rng(0).random(TRUTH.shape) < 0.03)
+    labels[:8] = 0
+    kept = hc.classify(flown, hc.train(flown, labels * 1))["rejected"].values[8:] == 0
+    assert np.mean(kept == (TRUTH[8:] == 1)) > 0.95
+
+
+def test_one_spectrum_is_calibrated_on_labels_in_the_scene(flown):
+    points = (TRUTH == 2) * (np.random.default_rng(0).random(TRUTH.shape) < 0.1) * 2
+    model = hc.train(flown, table(MATERIALS[1:2], [2]), calibration=points)
+    credibility = hc.classify(flown, model)["credibility"].values
+    assert np.mean(credibility[TRUTH == 2] > 0.1) == pytest.approx(0.9, abs=0.06)
+
+
+def test_a_scene_in_other_units_is_doubted(flown):
+    with pytest.warns(hc.InputWarning, match="not radiance"):
+        hc.train(flown[:, 8:] * (1 + bump(650, 100))[:, None, None], table(MATERIALS, [1, 2, 3]))
+
+
+def test_lone_spectra_rank_the_bands_in_which_they_differ(lone):
+    assert (
+        np.abs(lone.report.bands["wavelength"][:3].to_numpy()[:, None] - [650, 1000, 1300]).min(axis=1).max()
+        < 50
+    )
