@@ -63,6 +63,11 @@ def transforms_for(features: list[str], normalise: bool, samples: Samples) -> Tr
     )
 
 
+def runs_of(bands: Bands, features: int) -> list[np.ndarray]:
+    """`bands.runs()`, and each further feature as a run of its own, since none lies beside another."""
+    return [*bands.runs(), *np.arange(len(bands), features)[:, None]]
+
+
 def series_of(bands: Bands, transforms: Transforms) -> np.ndarray:
     """`bands.series()`, with the features that each date has."""
     columns, count = [bands.series()], len(bands)

@@ -27,6 +27,7 @@ from ..scenes.scene import name_of
 from .appearance import Appearance
 from .calibrated import Model
 from .calibrating import check_evidence, model_from, on_scene, sample_of
+from .derived_features import runs_of
 from .report_figures import without_figures
 from .scene_sample import SceneSample
 from .trained import Trained
@@ -103,8 +104,7 @@ class Transfer:
         spectra, pixels = map(self.transforms.of_samples, (samples.values, self.pixels[:typical]))
         if metric.aided:
             metric = Foreign(pixels, pixels - spectra[self.nearest[:typical]])
-        derived = np.arange(len(samples.bands), spectra.shape[1])[:, None]
-        runs = [*samples.bands.runs(), *derived]
+        runs = runs_of(samples.bands, spectra.shape[1])
         settings = Settings(
             metric, PROTOTYPES, gamma=GAMMA, steps=MOST_STEPS, runs=runs, support=1, steady=True
         )

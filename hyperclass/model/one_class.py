@@ -27,6 +27,7 @@ from ..core.results import STEPS, Thresholds
 from ..core.whitening import leading, moments, whitening
 from ..labels.samples import Samples
 from .calibrated import Model
+from .derived_features import runs_of
 from .library_training import FEW_PIXELS, PROTOTYPES
 from .report_figures import report_on_one_class
 from .scene_sample import SceneSample
@@ -72,7 +73,7 @@ class Detection:
         groups = np.append(samples["group"], samples["group"].max() + 1 + np.arange(len(rest)))
         places = np.pad(samples.places(), ((0, len(rest)), (0, 0)))
         weights = np.pad(samples["weight"] * samples["calibrates"], (0, len(rest)))
-        runs = [*samples.bands.runs(), *np.arange(len(samples.bands), own.shape[1])[:, None]]
+        runs = runs_of(samples.bands, own.shape[1])
         found = cross_validate(learner, groups, places, weights, [Settings(metric, runs=runs, steady=True)])
 
         both, held, count = found.classifier, found.evidence, found.classifier.starts[1]

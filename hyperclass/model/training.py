@@ -32,7 +32,7 @@ from ..scenes.grouping import scenes_to_train
 from ..scenes.scene import provenance_of
 from .calibrated import Model
 from .calibrating import calibrate, evidence_of
-from .derived_features import feature_names, series_of, transforms_for
+from .derived_features import feature_names, runs_of, series_of, transforms_for
 from .legend_sources import given_legend
 from .library_training import Transfer, check_library_scale, goes_by_shape
 from .locations import Location
@@ -279,8 +279,7 @@ def _cross_validate(
         metric = Native()
     patches = unlabelled.changed(lambda image: transforms(image)[0]).patches() if taught else None
     learner = Learner(features, labels, seed, context, samples["weight"] * samples["designed"], patches)
-    derived = np.arange(len(samples.bands), features.shape[-1])[:, None]  # none lies beside another
-    settings = Settings(metric, runs=[*samples.bands.runs(), *derived], steady=taught)
+    settings = Settings(metric, runs=runs_of(samples.bands, features.shape[-1]), steady=taught)
     if any(isinstance(step, Season) for step in transforms):
         settings = for_season(settings, len(labels))
     drift = drift_for(samples, transforms) if metric.aided else None

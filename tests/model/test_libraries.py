@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import spectral
+from matplotlib.figure import Figure
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 import hyperclass as hc
@@ -151,7 +152,7 @@ def test_such_maps_are_written_and_reported(name, request, flown, scene_path, tm
     assert "nan%" not in page and model.report.notes[-1][:30] in page
     painted = hc.plot.classes(result).images[0].get_array()[..., 3] > 0
     assert (painted == ((result["rejected"] == 0) | (name == "lone"))).all()
-    assert hc.plot.confusion(model).texts[0].get_text().startswith("Too few")
+    assert hc.plot.confusion(model, ax=Figure().subplots()).texts[0].get_text().startswith("Too few")
 
 
 def test_training_on_the_bands_that_another_sensor_shares(flown, lone):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import spectral
+from matplotlib.figure import Figure
 from scipy.signal import savgol_filter
 
 import hyperclass as hc
@@ -88,16 +89,16 @@ def test_they_are_stored_and_run_in_the_stream(tmp_path):
     )
     expected = changed("continuum", spectra=changed("smooth", spectra=cube[None, :, 5, 5]))[0]
     np.testing.assert_array_equal(hc.explain(scene, loaded, 5, 5).spectrum, expected)
-    assert "continuum removed" in hc.plot.prototypes(loaded).get_ylabel()
+    assert "continuum removed" in hc.plot.prototypes(loaded, ax=Figure().subplots()).get_ylabel()
 
 
 def test_a_layer_leaves_the_wavelength_axis_as_it_is(model):
     *spectrum, _ = model.bands
     layered = replace(model, bands=Bands([*spectrum, Band("height")]))
-    ax = hc.plot.prototypes(layered)
+    ax = hc.plot.prototypes(layered, ax=Figure().subplots())
     assert ax.lines[0].get_xdata()[:-1].tolist() == [band.wavelength for band in spectrum]
     assert ax.get_xlabel() == "Wavelength (nm). Not shown: height"
-    assert hc.plot.relevances(layered).get_xticklabels()[-1].get_text() == "height"
+    assert hc.plot.relevances(layered, ax=Figure().subplots()).get_xticklabels()[-1].get_text() == "height"
 
 
 def test_copies_of_a_band_do_not_crowd_out_another_that_matters():
