@@ -4,6 +4,7 @@
 """
 
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -26,7 +27,8 @@ def main(folder: str) -> None:
     plugin = hyperclass_qgis.classFactory(None)
     plugin.initProcessing()
     python, variables = hyperclass_qgis.environments.launch("", os.environ)
-    bands, labels = sorted(map(str, DATA.glob("B[1-5].tif"))), str(DATA / "training.gpkg")
+    data = shutil.copytree(DATA, Path(folder, "data"))  # QGIS leaves statistics beside what it opens
+    bands, labels = sorted(map(str, data.glob("B[1-5].tif"))), str(data / "training.gpkg")
     output = f"{folder}/map.tif"
     bare = [python, "-m", "hyperclass", "map", *bands, labels, "-o", output]
     # A layer that is not a saved file has to be copied first, which is the plugin's slower way.
