@@ -135,11 +135,17 @@ def _accumulate(differences: np.ndarray, samples: int, out: np.ndarray) -> None:
             for x in range(len(row)):
                 total += row[x]
                 sums[x] = total
-        else:
-            for x in range(samples):
-                sums[x] = row[x]
+            continue
+        for x in range(samples):
+            sums[x] = row[x]
+        if samples < 16:  # too few for a vector
             for x in range(len(row) - samples):
                 sums[np.uintp(x + samples)] = sums[x] + row[np.uintp(x + samples)]
+            continue
+        for at in range(samples, len(row), samples):
+            left, step, here = sums[at - samples :], row[at:], sums[at:]
+            for x in range(samples):
+                here[x] = left[x] + step[x]
 
 
 @kernel
