@@ -54,6 +54,12 @@ class ExpectedAccuracy:
                 "The scene is unlike the one that the model knows, so the map's accuracy cannot be "
                 f"estimated. It is probably under {self.high:.0%}."
             )
+        if self.basis in ("library", "spectra"):
+            return (
+                f"If the library has every common material of the scene, about {self.overall:.0%} of the map "
+                f"may be right ({self.low:.0%} to {self.high:.0%}). That is a rough estimate: only a random "
+                "sample of checked points can measure it."
+            )
         return (
             f"About {self.overall:.0%} of the map is expected to be right ({self.low:.0%} to "
             f"{self.high:.0%}). That is an estimate: only a random sample of checked points can measure it."

@@ -70,6 +70,7 @@ def test_a_library_of_another_instrument_maps_sun_and_shade(flown, library):
     assert right(result) > 0.99 and model.basis == "library" and model.settings["normalise"]
     assert result["rejected"][:8, :8].all() and result["rejected"][8:].mean() < 0.05
     assert "not of this scene's instrument" in str(model.report)
+    assert str(hc.expected_accuracy(result)).startswith("If the library has every common material")
     np.testing.assert_array_equal(hc.classify(flown / 2, model)["class"], result["class"])
 
 
