@@ -12,6 +12,7 @@ from ..core.bands import Bands
 from ..core.errors import listing
 from ..core.files import PathLike
 from ..core.palette import CLASS_COLOURS, class_code, class_colours
+from ..core.periods import days_of
 from ..core.spectrum import MIN_BANDS, is_spectrum, unbroken_runs
 from ..model.calibrated import Model, load_model
 from ..model.explanation import Explanation, explain
@@ -87,27 +88,36 @@ def draw_explanation(ax: Axes, model: Model, explanation: Explanation) -> Entrie
 
 
 class BandAxis:
-    """Where each band lies along x, and which runs of bands a line may join. Dates lie side by side."""
+    """Where each band lies along x, and which runs of bands a line may join.
+
+    The spectra of a few dates lie side by side, and so do the bands' curves over a season of many.
+    """
 
     def __init__(self, bands: Bands) -> None:
-        self._bands = bands
+        self._bands, self._series = bands, bands.series()
+        self._over_time = (
+            self._series.size == len(bands.measured()) and len(bands.dates) > self._series.shape[1]
+        )
         self.places = np.empty(len(bands))
         self._runs: list[np.ndarray] = []
-        # Layers such as height have no wavelength, and stand to the right of a spectrum.
-        self._layers = [] if bands.dates else sorted(set(range(len(bands))) - set(bands.measured()))
-        groups = [bands.measured()] if self._layers else bands.by_date()
+        # Layers such as height have no wavelength or date, and stand to the right.
+        self._layers = sorted(set(range(len(bands))) - set(bands.measured()))
+        groups = (
+            self._series.T if self._over_time else bands.by_date()[: len(bands.dates)] or [bands.measured()]
+        )
         for turn, members in enumerate(map(np.array, groups)):
-            places, runs = _arranged(Bands(bands[index].undated for index in members))
+            if self._over_time:
+                places, runs = days_of(bands.dates), [np.arange(len(members))]
+            else:
+                places, runs = _arranged(Bands(bands[index].undated for index in members))
             if len(bands.dates) > 1:
                 places = turn + 0.8 * (places - (places.max() + places.min()) / 2) / (np.ptp(places) or 1)
             self.places[members] = places
             self._runs += [members[run] for run in runs]
         if self._layers:
-            spectrum = self.places[groups[0]]
+            spectrum = self.places[bands.measured()]
             step = (np.ptp(spectrum) or spectrum[0]) / MOST_TICKS
             self.places[self._layers] = spectrum.max() + step * np.arange(2, 2 + len(self._layers))
-        if len(bands.dates) == len(bands) > 1:  # one value a date is a time series
-            self._runs = [np.concatenate(self._runs)]
 
     @property
     def bar_width(self) -> float:
@@ -124,28 +134,41 @@ class BandAxis:
 
     def label(self, ax: Axes, values: str, layers: bool = False) -> None:
         """Only with `layers` are those drawn too, which takes values of one unit."""
-        bands = self._bands
         ax.set_ylabel(plain(values, 40), fontfamily=fonts())
-        if len(bands.dates) > 1:
-            _name_ticks(ax, [bands[group[0]].date or "undated" for group in bands.by_date()])
-            ax.set_xlabel("Date" if len(bands.dates) == len(bands) else "Date, and its bands in order")
-        elif self._layers and layers:
-            own = self.places[bands.measured()]
-            ticks = [tick for tick in ax.get_xticks() if own.min() <= tick <= own.max()]
-            names = [plain(bands[index].label, 20, 1) for index in self._layers]
-            places, labels = [*ticks, *self.places[self._layers]], [*map("{:g}".format, ticks), *names]
-            ax.set_xticks(places, labels, rotation=30, ha="right", rotation_mode="anchor", fontfamily=fonts())
-            ax.set_xlabel("Wavelength (nm), and other layers")
-        elif self._layers:
-            hidden = plain(listing((bands[index].label for index in self._layers), 3), 50, 1)
-            ax.set_xlabel(f"Wavelength (nm). Not shown: {hidden}", fontfamily=fonts())
-        elif bands.wavelengths is not None:
-            ax.set_xlabel("Wavelength (nm)")
-        else:
-            ax.set_xlabel("Band")
-            ax.locator_params("x", integer=True)
-            if not _numbered(bands):
-                _name_ticks(ax, [band.undated.label for band in bands])
+        title, ticks = self._scale(ax)
+        names = [self._bands[index].label for index in self._layers]
+        if names and layers:
+            own = self.places[self._bands.measured()]
+            ticks = ticks or {tick: f"{tick:g}" for tick in ax.get_xticks() if own.min() <= tick <= own.max()}
+            ticks |= dict(zip(self.places[self._layers], names, strict=True))
+            title += ", and other layers"
+        elif names:
+            title += f". Not shown: {plain(listing(names, 3), 50, 1)}"
+        if ticks:
+            labels = [plain(name, 20, 1) for name in ticks.values()]
+            ax.set_xticks(
+                [*ticks], labels, rotation=30, ha="right", rotation_mode="anchor", fontfamily=fonts()
+            )
+        ax.set_xlabel(title, fontfamily=fonts())
+
+    def _scale(self, ax: Axes) -> tuple[str, dict[float, object]]:
+        """The axis's title, and its ticks if they are names."""
+        bands, dates = self._bands, self._bands.dates
+        if self._over_time and self._series.shape[1] == 1:
+            places = self.places[self._series[:, 0]]
+            even = np.abs(places[:, None] - np.linspace(places[0], places[-1], MOST_TICKS // 2)).argmin(
+                axis=0
+            )
+            return "Date", {places[at]: dates[at] for at in even}
+        if self._over_time:
+            names = [bands[index].undated.label for index in self._series[0]]
+            return f"Each band from {dates[0]} to {dates[-1]}", _spaced(names)
+        if len(dates) > 1:
+            return "Date, and its bands in order", _spaced(dates)
+        if bands[bands.measured()[0]].wavelength:
+            return "Wavelength (nm)", {}
+        ax.locator_params("x", integer=True)
+        return "Band", {} if _numbered(bands) else _spaced([band.undated.label for band in bands])
 
 
 def _arranged(bands: Bands) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -162,10 +185,8 @@ def _numbered(bands: Bands) -> bool:
     return not any(isinstance(band.undated.label, str) for band in bands)
 
 
-def _name_ticks(ax: Axes, names: Sequence[object]) -> None:
-    places = range(0, len(names), -(-len(names) // MOST_TICKS))
-    labels = [plain(names[place], 20, 1) for place in places]
-    ax.set_xticks(places, labels, rotation=30, ha="right", rotation_mode="anchor", fontfamily=fonts())
+def _spaced(names: Sequence[object]) -> dict[float, object]:
+    return {place: names[place] for place in range(0, len(names), -(-len(names) // MOST_TICKS))}
 
 
 def _units(model: Model) -> str:

@@ -107,4 +107,12 @@ def test_dates_lie_side_by_side():
     )
     np.testing.assert_allclose(found, [[-0.4, 0.4], [0.6, 1.4]])
     assert [label.get_text() for label in ax.get_xticklabels()] == dates
-    assert pieces([Band("ndvi").on(date) for date in dates])[0] == [[0, 1]]
+
+
+def test_a_season_is_each_band_s_curve_over_time_without_its_layers():
+    dates = ["2024-04-01", "2024-04-11", "2024-05-11"]
+    lines, ax = pieces([*(Band(name).on(date) for date in dates for name in "rn"), Band("dem")])
+    np.testing.assert_allclose(lines, [[-0.4, -0.2, 0.4], [0.6, 0.8, 1.4]])
+    assert ax.get_xlabel() == "Each band from 2024-04-01 to 2024-05-11. Not shown: dem"
+    _, ax = pieces([Band("ndvi").on(date) for date in dates])
+    assert [label.get_text() for label in ax.get_xticklabels()] == dates
