@@ -11,6 +11,8 @@ import geopandas as gpd
 import large
 import numpy as np
 import pandas as pd
+import rasterio
+import rasterio.shutil
 
 import hyperclass as hc
 from hyperclass.geo.grid import Grid
@@ -87,7 +89,48 @@ def training(folder):
     }
 
 
+def many_bands(folder):
+    """Indian Pines's bands, each several times over with noise of its own."""
+    rows = {}
+    for bands in (400, 1600, 4096):
+        _, labels = large.write_scene(folder / "scene.tif", bands, 145)
+        rows[f"train on {bands:,} bands"] = command(
+            "train", folder / "scene.tif", as_raster(labels, folder), "-o", folder / "a.model"
+        )
+    return rows
+
+
+def as_raster(labels, folder):
+    with rasterio.open(folder / "scene.tif") as scene:
+        profile = scene.profile | {"count": 1, "nodata": 0}
+    with rasterio.open(folder / "labels.tif", "w", **profile) as file:
+        file.write(labels, 1)
+    return folder / "labels.tif"
+
+
+def odd_layouts(folder):
+    scene, odd, model, out = (folder / name for name in ("scene.tif", "odd.tif", "a.model", "map.tif"))
+    large.train_on_corner(scene, large.write_scene(scene, 6, 2000)[1]).save(model)
+    rows = {"classify 2,000 x 2,000": command("classify", scene, model, "-o", out)}
+    rows["the same with --cog"] = command("classify", scene, model, "-o", out, "--cog")
+    with rasterio.open(scene) as square:
+        thin = square.profile | {"height": 4, "width": 10**6, "tiled": False, "blockysize": 1}
+        with rasterio.open(odd, "w", **thin) as file:
+            file.write(square.read().reshape(6, 4, -1))
+            file.descriptions = square.descriptions
+    rows["classify 4 x 1,000,000"] = command("classify", odd, model, "-o", out)
+
+    points = labels_in_opposite_corners(scene, large.write_scene(scene, 224, 1536)[1], folder / "points.fgb")
+    tiles = {"tiled": True, "blockxsize": 512, "blockysize": 512, "interleave": "pixel"}
+    rasterio.shutil.copy(scene, odd, compress="deflate", zlevel=1, predictor=2, **tiles)
+    rows["map 1,536² x 224 in deflate tiles of 512, by pixel"] = command("map", odd, points, "-o", out)
+    rows["classify the same"] = command("classify", odd, out.with_suffix(".model"), "-o", out)
+    return rows
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         print(pd.Series(starting(Path(name)) | training(Path(name))).round(2).to_string(), flush=True)
-        print(growth(Path(name)).round(1).to_string())
+        print(growth(Path(name)).round(1).to_string(), flush=True)
+        corners = many_bands(Path(name)) | odd_layouts(Path(name))
+        print(pd.DataFrame(corners, ["s", "MB"]).T.round(1).to_string())
