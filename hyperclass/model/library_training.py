@@ -121,7 +121,7 @@ class Transfer:
             evidence = evidence._replace(distances=evidence.distances * factor)
         return found._replace(evidence=evidence, cut=[])
 
-    def cap(self, recogniser: Recogniser) -> float:
+    def cap(self, recogniser: Recogniser, evidence: Evidence) -> float:
         return float(np.quantile(self._distances(recogniser).min(axis=0), CAP_QUANTILE))
 
     def calibrate(self, trained: Trained, evidence: Evidence, split: str) -> Model:

@@ -90,7 +90,7 @@ class Detection:
         ratios = held.distances[:1] / (np.minimum(held.distances[1], limit) + np.float32(1e-12))
         return found._replace(classifier=classifier, evidence=held._replace(distances=ratios))
 
-    def cap(self, recogniser: Recogniser) -> float:
+    def cap(self, recogniser: Recogniser, evidence: Evidence) -> float:
         """Under which a score is the ratio itself."""
         return 1.0
 

@@ -10,14 +10,14 @@ import pandas as pd
 import xarray as xr
 
 from ..conformal.evidence import Evidence
-from ..core.addresses import listed, paths_among
+from ..core.addresses import listed
 from ..core.bands import Band, Bands
 from ..core.errors import InputError
 from ..core.periods import dates_of, days_of
 from ..geo.tables import column_like
 from ..labels.columns import class_column, named_column
 from ..labels.series_tables import SeriesTable, series_table
-from ..scenes.scene import open_scene, provenance_of
+from ..scenes.scene import open_scene
 from .calibrated import Model
 from .calibrating import calibrate
 from .locations import Location
@@ -33,7 +33,6 @@ class Tabled:
     table: SeriesTable
     order: np.ndarray  # shuffled, or a row would learn its class from the rows beside it
     scene: xr.DataArray | None  # that is to be mapped
-    files: list[str]
 
     @classmethod
     def of(cls, scenes: list[xr.DataArray], labels: Any, options: dict[str, Any]) -> Self | None:
@@ -54,8 +53,7 @@ class Tabled:
         elif scenes and len(names) != len(set(offered)):
             return None
         order = np.random.default_rng(0).permutation(len(table.attributes))
-        files = [*paths_among(labels), *(file for scene in scenes for file in provenance_of(scene).files)]
-        return cls(table, order, scenes[0] if scenes else None, files)
+        return cls(table, order, scenes[0] if scenes else None)
 
     def stack(self) -> xr.DataArray:
         return open_scene(
@@ -82,7 +80,7 @@ class Tabled:
         bands, unlabelled = trained.bands, None
         facts = {"Table": self.table.name, "Bands used": trained.understood["Bands used"]}
         notes = [*trained.notes, *filter(None, [self.table.assumed])]
-        trained = replace(trained, locations=[], notes=notes, understood=facts, inputs=self.files)
+        trained = replace(trained, locations=[], notes=notes, understood=facts)
         with suppress(InputError):
             if self.scene is not None:
                 scene = on_season(self.scene, bands.dates, trained.seen)

@@ -1,11 +1,11 @@
 """The user's scenes and labels, checked and turned into samples to train and calibrate on."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import product
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
@@ -20,12 +20,89 @@ from ..geo.envi import data_file
 from ..geo.grid import Grid
 from ..labels.label_sources import Labels, read_labels
 from ..labels.samples import Samples
+from ..scenes.grouping import scenes_to_train
 from ..scenes.pixels import empty_bands
-from ..scenes.scene import cube_of, date_of, name_of, open_scene
+from ..scenes.scene import cube_of, date_of, name_of, open_scene, provenance_of
 from .joining import joined
 from .locations import Location, TrainedPixels
 from .sample_values import on_bands_of, with_values
+from .seasons import in_seasons
+from .series_training import Tabled
 from .value_range import check_scale, value_range
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    scenes: list[xr.DataArray]
+    samples: Samples
+    locations: list[Location]
+    dropped: list[str]  # the first scene's bands that are not used
+    files: list[str]
+    has_spectra: bool
+    table: Tabled | None  # if that is what the scenes and samples were made of
+    checks: Samples | None = None  # to calibrate on
+
+    @classmethod
+    def of(
+        cls,
+        scene: Any,
+        labels: Any,
+        options: dict[str, Any],
+        shared_with: Any,
+        library_scale: float | None,
+        one_scale: bool,
+        seed: int,
+    ) -> Self:
+        """`options` are those of `Labels`. With `one_scale`, all scenes must be on the same."""
+        scene, labels = (None, scene) if labels is None else (scene, labels)
+        scenes = [] if scene is None else scenes_to_train(scene)
+        files = [*(file for one in scenes for file in provenance_of(one).files), *paths_among(labels)]
+        if table := Tabled.of(scenes, labels, options):
+            scenes, (labels, options) = [table.stack()], table.labelled(options)
+        opened = open_labels(scenes, labels, training=True, **options)
+        scenes = in_seasons(scenes, opened.periods)
+        scenes = scenes if shared_with is None else _on_shared_bands(scenes, shared_with)
+        located = locate(scenes, opened)
+        located = located if library_scale is None else _scaled(located, library_scale)
+        options["rename"].check()
+        samples = _training_samples(scenes, located, one_scale, seed)
+        if table and len(set(samples["code"])) == 1:
+            raise InputError(
+                "One class is told from the rest of a scene, and a table has none. Add another class."
+            )
+        used = set(samples.bands)
+        if dropped := [str(band) for band in Bands.of(scenes[0]) if band not in used]:
+            lack = "are not in the library" if opened.spectra else "have no data for the labels"
+            samples.notes.warn(f"{len(dropped)} bands {lack} and are not used: {listing(dropped)}.")
+        locations = Location.all_of(located.table, located.grids)
+        return cls(scenes, samples, locations, dropped, files, bool(opened.spectra), table)
+
+    @property
+    def classes(self) -> dict[int, str]:
+        """The legend of those that have samples."""
+        return {code: self.samples.legend[code] for code in np.unique(self.samples["code"]).tolist()}
+
+    def check_context(self, context: int) -> None:
+        if context > 1 and (self.has_spectra or self.table):
+            what = "A table's series" if self.table else "A library's spectra"
+            raise InputError(f"{what} have no neighbours. Leave out context, or label the scene.")
+        if context > 1 and len(self.classes) == 1:
+            raise InputError("context chooses between classes, and there is only one. Leave it out.")
+
+    def with_checks(self, labels: Any, options: dict[str, Any], seed: int) -> Self:
+        if self.table:
+            raise InputError("A table of time series takes no calibration labels. Give them to `adapt`.")
+        options = options | {"legend": self.samples.legend, "layer": None, "group": None}
+        located = locate(self.scenes, open_labels(self.scenes, labels, **options))
+        located = replace(located, notes=self.samples.notes)
+        return replace(
+            self,
+            checks=calibration_samples(
+                self.scenes, located, self.locations, self.classes, self.samples.bands, seed
+            ),
+            locations=self.locations + Location.all_of(located.table, located.grids),
+            files=[*self.files, *paths_among(labels)],
+        )
 
 
 def open_labels(scenes: list[xr.DataArray], labels: Any, **options: Any) -> Labels:
@@ -41,7 +118,7 @@ def open_labels(scenes: list[xr.DataArray], labels: Any, **options: Any) -> Labe
     return Labels(labels, **options)
 
 
-def on_shared_bands(scenes: list[xr.DataArray], other: Any) -> list[xr.DataArray]:
+def _on_shared_bands(scenes: list[xr.DataArray], other: Any) -> list[xr.DataArray]:
     """The first scene without the bands that the `other` cannot give."""
     other, own = open_scene(other), Bands.of(scenes[0])
     empty = empty_bands(other)
@@ -58,12 +135,12 @@ def on_shared_bands(scenes: list[xr.DataArray], other: Any) -> list[xr.DataArray
     return [open_scene(scenes[0], bands=shared), *scenes[1:]]
 
 
-def scaled(located: Samples, scale: float) -> Samples:
+def _scaled(located: Samples, scale: float) -> Samples:
     """With a library's values multiplied by this."""
     if not (isinstance(scale, Real) and 0 < scale < np.inf):
         raise InputError(f"library_scale is a factor above 0, such as 0.01 for percent, not {scale!r}.")
     if located.library:
-        return replace(located, library=scaled(located.library, scale))
+        return replace(located, library=_scaled(located.library, scale))
     if located.grids:
         raise InputError("library_scale is for spectra, and the labels have none. Give the scene's `scale`.")
     return replace(located, values=located.values * np.float32(scale))
@@ -76,7 +153,7 @@ def locate(scenes: list[xr.DataArray], labels: Labels) -> Samples:
     return samples
 
 
-def training_samples(scenes: list[xr.DataArray], located: Samples, check: bool, seed: int) -> Samples:
+def _training_samples(scenes: list[xr.DataArray], located: Samples, check: bool, seed: int) -> Samples:
     """The samples that have data, with their values. With `check`, all scenes must be on one scale."""
     for scene in scenes[1:]:
         described = (

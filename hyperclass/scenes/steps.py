@@ -101,7 +101,7 @@ def in_season(cube: Cube, season: Any, step: Any) -> Cube:
     days = days_of(dates)
     first, last, yearly = (*np.floor(days[[0, -1]]), False) if season is None else _bounds(season)
     step = max(1, round(np.median(np.diff(days)))) if step is None else step
-    if not isinstance(step, int | float | np.number) or not 1 <= step <= last - first or step % 1:
+    if step not in range(1, int(last - first) + 1):
         raise InputError(
             f"`step` is a whole number of days, from 1 to the season's {last - first:g}, not {step}."
         )

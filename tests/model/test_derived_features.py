@@ -19,7 +19,9 @@ PIXELS = np.random.default_rng(0).uniform(0.02, 0.4, (500, 7)).astype("float32")
 
 
 def fitted(features, values=PIXELS, bands=BANDS, normalise=False):
-    return transforms_for(feature_names(features), normalise, SimpleNamespace(values=values, bands=bands))
+    return transforms_for(
+        feature_names(features), normalise, SimpleNamespace(values=values, bands=bands, unplaced=False)
+    )
 
 
 def test_every_index_of_a_leaf():

@@ -170,7 +170,7 @@ def test_a_saved_model_can_be_calibrated_again(scene_path, tmp_path, options):
     training, others = cases.polygons()[:15], cases.polygons()[15:]
     model = hc.load_model(hc.train(scene_path, training, **options).save(tmp_path / "m.model"))
     scenes = [hc.open_scene(scene_path)]
-    located = training_inputs.locate(scenes, others, legend=model.legend)
+    located = training_inputs.locate(scenes, training_inputs.open_labels(scenes, others, legend=model.legend))
     checks = calibration_samples(scenes, located, model.locations, model.legend, model.bands, 0)
     sample = SceneSample.of(
         scenes, model.bands, model.recogniser.transforms, len(model.legend), model.context
