@@ -90,12 +90,10 @@ def fit(
         metric.gradient,
         *(inputs, labels.astype(np.intp), batches, _floats(noise @ start.basis)),
         *(prototypes, start.omega, starts),
-        *(
-            float(settings.gamma),
-            float(settings.beta),
-            (settings.pace * PROTOTYPE_RATE, settings.pace * float(start.rate)),
-            float(start.anchor),
-        ),
+        gamma=float(settings.gamma),
+        beta=float(settings.beta),
+        rates=(settings.pace * PROTOTYPE_RATE, settings.pace * float(start.rate)),
+        anchor=float(start.anchor),
     )
     projection, prototypes, spectra, relevances = metric.finish(start, prototypes, samples)
     relevances = relevances / relevances.sum() if relevances.any() else np.full(bands, 1 / bands)

@@ -232,5 +232,7 @@ def _reader(parts: list[xr.Variable], path: str | None) -> Reader:
 
 def _part_of(number: int, path: str) -> xr.Variable:
     """The variable that `_reader` gave this number, from a copy of its file."""
-    reader: Any = open_store(path).reader
-    return (reader.parts[number] if isinstance(reader, Joined) else reader).array.variable
+    reader = open_store(path).reader
+    part = reader.parts[number] if isinstance(reader, Joined) else reader
+    assert isinstance(part, StoreReader)
+    return part.array.variable

@@ -89,7 +89,7 @@ def _choose(
                     codes[count + u(byte)] = of_byte[value >> u(8 * byte) & u(255)]
                 count, literals = count + u(4), literals + 1
     codes[count], codes[count + u(1)] = of_run[u(run)], of_byte[_END]
-    return np.intp(count) + 2, literals
+    return int(np.intp(count)) + 2, literals
 
 
 @kernel
@@ -104,7 +104,7 @@ def _pack(codes: np.ndarray, words: np.ndarray) -> int:
         full = held & u(32)
         bits, held, word = bits >> full, held - full, word + (full >> u(5))
     words[word] = bits
-    return 4 * np.intp(word) + (np.intp(held) + 7) // 8
+    return int(4 * np.intp(word) + (np.intp(held) + 7) // 8)
 
 
 @cache

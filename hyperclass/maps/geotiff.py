@@ -139,7 +139,7 @@ class Writer:
         target.seek(0, io.SEEK_END)
         for level in reversed(self._levels):
             for place, size in np.ndenumerate(level.sizes):
-                self._file.seek(level.offsets[place])
+                self._file.seek(level.offsets.item(place))
                 packed, level.offsets[place] = self._file.read(size), target.tell() + 4
                 target.writelines([len(packed).to_bytes(4, "little"), packed, packed[-4:]])
         self._list_tiles(target)

@@ -1,5 +1,7 @@
 """The quick readers give what GDAL gives, on generated files. Collars and odd types are understood."""
 
+import zlib
+
 import cases
 import numpy as np
 import pytest
@@ -117,6 +119,15 @@ def test_compressed_tiff(tmp_path_factory, decoding, kind, layout, spread, bands
     path = cases.write_raster(tmp_path_factory.mktemp("tiff") / "a.tif", values, predictor=kind[1], **layout)
     # Past `read`, which would hide a failure by turning to GDAL.
     assert_array_equal(open_raster(path).reader._decoded(bands, *window), values[bands][:, *window])
+
+
+@pytest.mark.parametrize("spread", [2, 256])
+def test_a_block_is_whole_wherever_its_pieces_end(spread):
+    values = np.random.default_rng(0).integers(0, spread, 17568, "u1").tobytes()
+    for code, stored in ((8, zlib.compress(values)), (50000, unpacking.zstd.compress(values))):
+        for piece in range(500, 2000, 7):
+            pieces = unpacking.DECODERS[code](lambda at, count, stored=stored: stored[at : at + count], piece)
+            assert b"".join(pieces) == values
 
 
 @pytest.mark.parametrize(

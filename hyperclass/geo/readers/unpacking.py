@@ -19,19 +19,20 @@ else:
 Fetch = Callable[[int, int], bytes]  # so many of a block's stored bytes, from this one on, or what is left
 
 PIECE = 2**19  # bytes
-FAILURES = (EOFError, igzip_lib.IsalError, zstd.ZstdError)
+FAILURES: tuple[Any, ...] = (EOFError, igzip_lib.IsalError, zstd.ZstdError)
 CLEAR, END, CODES = 256, 257, 4096  # of LZW
 LONGEST_RUN = CODES**2 // 2  # bytes between two of its CLEAR codes
 
 
 def _streamed(start: Callable[[], Any], fetch: Fetch, piece: int) -> Iterator[bytes]:
-    decoder, at = start(), 0
+    decoder, at, hungry = start(), 0, True
     while not decoder.eof:
-        stored = b""
-        if decoder.needs_input and not (stored := fetch(at, piece)):
+        stored = fetch(at, piece) if hungry else b""
+        decoded, at = decoder.decompress(stored, piece), at + len(stored)
+        if hungry and not (stored or decoded or decoder.eof):
             raise EOFError
-        at += len(stored)
-        yield decoder.decompress(stored, piece)
+        hungry = decoder.needs_input or not decoded
+        yield decoded
 
 
 def _lzw(fetch: Fetch, piece: int) -> Iterator[bytes]:
@@ -63,7 +64,7 @@ def _lzw_runs(stored: np.ndarray, bit: int, out: np.ndarray, enough: int) -> tup
             break
         byte = np.uintp(bit >> 3)
         three = np.intp(stored[byte]) << 16 | np.intp(stored[byte + np.uintp(1)]) << 8
-        code = (three | np.intp(stored[byte + np.uintp(2)])) >> (24 - width - (bit & 7)) & (1 << width) - 1
+        code = int(three | np.intp(stored[byte + np.uintp(2)])) >> (24 - width - (bit & 7)) & (1 << width) - 1
         bit += width
         if code == END:
             return bit, at, True
@@ -79,7 +80,7 @@ def _lzw_runs(stored: np.ndarray, bit: int, out: np.ndarray, enough: int) -> tup
             out[np.uintp(at + i)] = out[np.uintp(start + i)]
         known += 1
         starts[np.uintp(known)], lengths[np.uintp(known)] = at, length + 1
-        at += length
+        at += int(length)
     return reached, size, False
 
 
