@@ -20,7 +20,7 @@ from dask.system import CPU_COUNT
 
 from ..core.limits import TILE, fitted
 from ..core.progress import announce
-from ..scenes.dask_arrays import is_remote
+from ..scenes.dask_arrays import wants_spare_threads
 
 Raster = np.ndarray | da.Array  # (y, x) or (band, y, x)
 
@@ -58,7 +58,7 @@ def stream(
     wanted = set(keys)
     hook = (None, None, None, lambda key, box, *_: take(box) if key in wanted else None, None)
     options: dict[str, Any] = {"callbacks": [hook, *Callback.active]}
-    remote = any(isinstance(raster, da.Array) and is_remote(raster) for raster in rasters)
+    remote = any(isinstance(raster, da.Array) and wants_spare_threads(raster) for raster in rasters)
     if remote and get is dask.threaded.get and not dask.config.get("num_workers", None):
         options["num_workers"] = 2 * CPU_COUNT  # half of them work while the others wait
     for box in get(graph, keys, **options):

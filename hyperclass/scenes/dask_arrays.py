@@ -17,7 +17,7 @@ from ..core.results import LAYERS
 from ..geo.cube import Cube
 from ..geo.cube_reader import FLOAT, CubeReader, Encoding
 from ..geo.readers.arrays import DaskReader
-from .chunks import chunk_shape
+from .chunks import USUAL_BYTES, chunk_shape
 
 DIMS = ("band", "y", "x")
 _REMOTE = "remote-reader"
@@ -64,8 +64,8 @@ def cube_behind(scene: object) -> Cube | None:
     return cube if isinstance(cube, Cube) and not redefined else None
 
 
-def is_remote(array: da.Array) -> bool:
-    """Whether computing it means waiting for a scene on a server."""
+def wants_spare_threads(array: da.Array) -> bool:
+    """Whether it waits for a scene on a server, in chunks small enough to hold more of."""
     return any(
         layer.is_materialized() and any(str(key).startswith(_REMOTE) for key in layer)
         for layer in array.dask.layers.values()
@@ -87,8 +87,9 @@ def _array(
         ]
         for sizes in cores
     )
+    small = values.shape[0] * shape[0] * shape[1] * values.dtype.itemsize <= USUAL_BYTES
     # A key of its own, so that it travels to a cluster once.
-    reader = f"{_REMOTE if values.remote else 'reader'}-{name}"
+    reader = f"{_REMOTE if values.remote and small else 'reader'}-{name}"
     windows = product(enumerate(down), enumerate(across))
     graph: dict = {(name, 0, i, j): (_read, reader, decoded, rows, cols) for (i, rows), (j, cols) in windows}
     chunks = values.shape[:1], *(tuple(span.stop - span.start for span in spans) for spans in (down, across))

@@ -33,16 +33,21 @@ class Joined(Reader):
         def fetch(group: list[tuple[int, ...]]) -> np.ndarray:
             return self.parts[group[0][0]].read(list(group[1]), rows, cols)
 
-        out = None
-        fetched = interruptibly(side_by_side, fetch, groups) if self.remote else map(fetch, groups)
-        for (_, own, positions), values in zip(groups, fetched, strict=True):
-            if out is None:  # in the memory order of the parts, so that copying is quick
-                shape = (len(bands), *values.shape[1:])
-                out = np.empty_like(values, self.dtype, "K" if len(own) > 16 else "C", shape=shape)
-            with np.errstate(over="ignore"):  # float64's fill becomes infinite, which is no data too
-                for start, stop in runs(positions):
-                    out[positions[start] : positions[stop - 1] + 1] = values[start:stop]
-        assert out is not None
+        def put(group: list[tuple[int, ...]], values: np.ndarray) -> None:
+            positions = group[2]
+            for start, stop in runs(positions):
+                out[positions[start] : positions[stop - 1] + 1] = values[start:stop]
+
+        shape = (len(bands), *extent(rows, cols))
+        if self.remote:
+            out = np.empty(shape, self.dtype)
+            interruptibly(side_by_side, lambda group: put(group, fetch(group)), groups)
+            return out
+        for group in groups:
+            values = fetch(group)
+            if group is groups[0]:  # in the memory order of the parts, so that copying is quick
+                out = np.empty_like(values, self.dtype, "K" if len(values) > 16 else "C", shape=shape)
+            put(group, values)
         return out
 
 
