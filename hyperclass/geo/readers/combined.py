@@ -35,8 +35,9 @@ class Joined(Reader):
 
         def put(group: list[tuple[int, ...]], values: np.ndarray) -> None:
             positions = group[2]
-            for start, stop in runs(positions):
-                out[positions[start] : positions[stop - 1] + 1] = values[start:stop]
+            with np.errstate(over="ignore"):  # float64's fill becomes infinite, which is no data too
+                for start, stop in runs(positions):
+                    out[positions[start] : positions[stop - 1] + 1] = values[start:stop]
 
         shape = (len(bands), *extent(rows, cols))
         if self.remote:
