@@ -155,7 +155,7 @@ def test_dates_beside_a_variable_without_one():
     assert scene.band.values.tolist() == ["2024-01-01 red", "2024-01-02 red", "2024-01-03 red", "dem"]
     assert scene[1, 0, 0] == pytest.approx(series[::2, 0, 0].mean()) and (scene[3] == cases.cube()[4]).all()
     model = train(scene + 0, cases.truth())
-    assert hc.plot.prototypes(model).get_xticklabels()[-1].get_text() == "undated"
+    assert hc.plot.prototypes(model).get_xlabel().startswith("Date. Not shown")
 
 
 @pytest.mark.parametrize("first", [True, False])
