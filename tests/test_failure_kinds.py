@@ -108,6 +108,7 @@ def test_null_classes_and_a_wrong_column(scene_path, result):
         hc.train(scene_path, labels, field="klass")
 
 
+@pytest.mark.slow
 def test_labels_outside_the_scene(scene_path):
     with pytest.warns(hc.InputWarning, match="outside the scene|edge of the scene"):
         found = mapped(scene_path, plus((1, square(400, 0, 5, 5)), (1, square(-3, -3, 7, 7))))
@@ -116,6 +117,7 @@ def test_labels_outside_the_scene(scene_path):
         hc.train(scene_path, cases.polygons().assign(geometry=lambda table: table.translate(10_000)))
 
 
+@pytest.mark.slow
 def test_a_polygon_smaller_than_a_pixel(scene_path, result):
     labels = plus((1, square(2.1, 2.1, 0.1, 0.1)))
     with pytest.warns(hc.InputWarning, match="min_cover"):
@@ -147,6 +149,7 @@ def test_a_geopackage_with_several_layers(scene_path, result, tmp_path):
 
 
 @pytest.mark.parametrize("pixels", [1, 2])
+@pytest.mark.slow
 def test_a_class_with_hardly_any_samples(scene_path, pixels):
     with pytest.warns(hc.InputWarning) as caught:
         model = hc.train(scene_path, plus((4, square(0, 0, 1, pixels))))
@@ -248,6 +251,7 @@ def test_a_rotated_grid(result, tmp_path):
 
 
 @pytest.mark.parametrize("options", [{}, {"context": 15}, {"metric": "functional", "normalise": True}])
+@pytest.mark.slow
 def test_any_chunks_and_threads_give_the_same_model_and_map(labels_path, tmp_path, options):
     values = cases.cube()
     values[1, 7:9, 5:40] = np.nan
@@ -263,6 +267,7 @@ def test_any_chunks_and_threads_give_the_same_model_and_map(labels_path, tmp_pat
             assert_same(hc.classify(scene, model), expected)
 
 
+@pytest.mark.slow
 def test_processes_and_numba_s_own_threading_layer(scene_path, model, result, tmp_path):
     script = f"""if __name__ == "__main__":
         import numpy, hyperclass as hc
@@ -285,6 +290,7 @@ def test_paths_that_are_not_ascii(scene_path, labels_path, result, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["polygons", "points"])
+@pytest.mark.slow
 def test_accuracy_is_not_inflated_by_a_pixel_split(kind):
     accuracies = []
     for seed in range(4):

@@ -148,6 +148,7 @@ def test_points_on_a_bare_raster_lie_where_qgis_draws_it(tmp_path, make_map):
 
 
 @pytest.mark.filterwarnings("ignore::hyperclass.InputWarning")
+@pytest.mark.slow
 def test_suggestions_find_a_missing_class_and_train_as_they_are(tmp_path, place):
     cube, truth = cases.cube(), cases.truth()
     cube[:, :4, :4], truth[:4, :4] = cube[:, :4, :4] + 0.4, 4

@@ -188,6 +188,7 @@ def test_version(run):
     assert run("--version").stdout == f"hyperclass {hc.__version__}\n"
 
 
+@pytest.mark.slow
 def test_export_and_change(run, new_scene, model_path):
     for name, values in (("a", cases.cube()), ("b", cases.cube()[:, ::-1])):
         run("classify", new_scene(f"scene_{name}.tif", values), model_path, "-o", f"{name}.tif")

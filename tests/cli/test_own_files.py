@@ -110,6 +110,7 @@ def test_an_earlier_map_needs_no_option(run, mapped, result, released, damage):
     assert {"site.rgb.tif", "site.classes.tif"} < set(contents("out"))
 
 
+@pytest.mark.slow
 def test_the_command_writes_over_a_released_folder(run, scene_path, labels_path, mapped):
     shutil.copytree(RELEASED, "out")
     run("map", scene_path, labels_path, "-o", "out/site.tif")
@@ -179,6 +180,7 @@ def test_an_unreadable_map_is_not_finished(run, scene_path, model_path, result, 
     assert "up to date" not in run(*again).stdout and hc.open_map("m.tif").equals(result)
 
 
+@pytest.mark.slow
 def test_runs_on_one_output_take_turns(run, result):
     hc.write(result, "source.tif")
     script = """if True:

@@ -68,6 +68,7 @@ def test_band_files_on_a_server_with_their_side_files(tmp_path, monkeypatch, mod
 @pytest.mark.parametrize(
     ("fault", "said"), [("403", "403 Forbidden"), ("503", "503 Service"), ("cut", "connection failed")]
 )
+@pytest.mark.slow
 def test_a_failure_names_the_status_and_never_the_token(server, caplog, capfd, when, fault, said):
     caplog.set_level(logging.INFO)
     url = f"{server.url}/{when}/{fault}/a.tif?sig=" + "SECRET"[::-1]

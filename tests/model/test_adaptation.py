@@ -53,6 +53,7 @@ def test_a_part_of_the_scene_needs_nothing(model, scene_path):
 @pytest.mark.parametrize(
     "options", [{"context": 3}, {"normalise": True}, {"metric": "relevance", "per_class": True}]
 )
+@pytest.mark.slow
 def test_any_model_adapts_year_after_year(scene_path, labels_path, later, tmp_path, options):
     adapted = hc.adapt(hc.train(scene_path, labels_path, **options), later)
     last = written(tmp_path / "last.tif", cases.cube() * GAINS[::-1] + 0.01)

@@ -70,6 +70,7 @@ def test_a_hyperspectral_scene_with_other_centres_is_resampled(labels_path, scen
     assert np.mean(found["class"].values == cases.truth()) > 0.99
 
 
+@pytest.mark.slow
 def test_a_target_sets_the_thresholds_and_a_saved_map_can_take_others(scene_path, labels_path, tmp_path):
     scene = hc.open_scene(scene_path) + np.random.default_rng(0).normal(0, 0.18, (6, 64, 64))
     model = hc.train(scene, labels_path)
@@ -125,6 +126,7 @@ def test_a_result_goes_to_zarr(scene_path, model, result, tmp_path):
     assert stored.rio.crs == cases.CRS
 
 
+@pytest.mark.slow
 def test_real_clouds_are_rejected_by_a_model_of_clear_ground(real):
     product = next((real / "products/sentinel2").glob("*T29UNU*"))
     with rasterio.open(next(product.rglob("*_SCL_60m.jp2"))) as file:

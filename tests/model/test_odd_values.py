@@ -14,6 +14,7 @@ CLEAN = np.array(list(cases.SPECTRA.values()), "float32")
 
 @pytest.mark.parametrize("context", [1, 5])
 @pytest.mark.parametrize(("value", "bands"), [(-9999, slice(None)), (1e9, 2), (-1e30, slice(None))])
+@pytest.mark.slow
 def test_a_wild_pixel_is_left_out_and_located(tmp_path, value, bands, context):
     values = cases.cube() * 10_000
     values[bands, 3, 19] = value

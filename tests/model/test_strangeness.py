@@ -27,6 +27,7 @@ def unknown(cube, model):
 
 
 @pytest.mark.parametrize("context", [1, 3])
+@pytest.mark.slow
 def test_a_mixture_is_not_unknown_but_what_lies_beside_it_is(context):
     cube = scene([0.004] * 3)
     model, noise = (

@@ -77,6 +77,7 @@ def test_labels_that_mean_nothing_are_held_out_at_chance(context):
     assert model.report.accuracy < 0.65
 
 
+@pytest.mark.slow
 def test_context_smooths_wide_patches_and_spares_narrow_ones():
     gains = {}
     for width in (6, 0.9):

@@ -20,6 +20,7 @@ def accuracy(scene, model):
     return np.mean(hc.classify(scene, model)["class"].values == cases.truth())
 
 
+@pytest.mark.slow
 def test_every_kind_of_label_gives_the_same_model(scene_path, model, tmp_path):
     array = np.zeros((64, 64), "uint8")
     ((_, rows, cols, _),) = model.locations
@@ -45,6 +46,7 @@ def test_prototypes_are_spectra_of_their_class(scene_path, labels_path, metric):
     assert float(model.relevances.sum()) == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_context_helps_where_pixels_are_noisy(scene_path, labels_path):
     scene = hc.open_scene(scene_path) + np.random.default_rng(0).normal(0, 0.15, (6, 64, 64))
     alone, around = (hc.train(scene, labels_path, context=size) for size in (1, 5))
@@ -59,6 +61,7 @@ def test_normalising_makes_a_model_blind_to_brightness(scene_path, labels_path, 
     assert accuracy(scene, model) > 0.9
 
 
+@pytest.mark.slow
 def test_several_scenes(scene_path, model, tmp_path):
     scene = hc.open_scene(scene_path)
     halves = [scene.isel(y=slice(32)), scene.isel(y=slice(32, None), band=slice(None, None, -1))]
@@ -72,6 +75,7 @@ def test_several_scenes(scene_path, model, tmp_path):
         hc.train([scene, scene * 10_000], cases.polygons())
 
 
+@pytest.mark.slow
 def test_a_glob_of_dates_is_the_stack_that_it_is_everywhere_else(labels_path, tmp_path):
     paths = [
         cases.write_raster(tmp_path / f"2024-0{n}-01.tif", cases.cube() * n, cases.NAMES) for n in (1, 2)
@@ -109,6 +113,7 @@ def test_many_labels_are_thinned_by_group_and_it_is_said(scene_path, labels_path
     assert "subsample of 300" in report.notes[0]
 
 
+@pytest.mark.slow
 def test_per_class_calibration_covers_each_class(scene_path):
     scene = hc.open_scene(scene_path).load()
     scene += np.random.default_rng(0).normal(0, 0.1, scene.shape) * (cases.truth() == 2)
@@ -128,6 +133,7 @@ def test_pixels_that_trained_never_calibrate(scene_path, labels_path):
         hc.train(scene_path, labels_path, calibration=labels_path)
 
 
+@pytest.mark.slow
 def test_planted_mistakes_are_found(scene_path, model):
     labels = cases.polygons()
     labels.loc[[4, 17], "class"] = labels["class"][[4, 17]] % 3 + 1
@@ -166,6 +172,7 @@ def test_bad_settings_are_refused(scene_path, labels_path, options, message):
 
 
 @pytest.mark.parametrize("options", [{}, {"context": 3, "normalise": True}])
+@pytest.mark.slow
 def test_a_saved_model_can_be_calibrated_again(scene_path, tmp_path, options):
     training, others = cases.polygons()[:15], cases.polygons()[15:]
     model = hc.load_model(hc.train(scene_path, training, **options).save(tmp_path / "m.model"))
@@ -182,6 +189,7 @@ def test_a_saved_model_can_be_calibrated_again(scene_path, tmp_path, options):
     assert hc.classify(scene_path, again).equals(hc.classify(scene_path, at_once))
 
 
+@pytest.mark.slow
 def test_samples_keep_the_date_of_their_scene(labels_path, tmp_path):
     paths = [cases.write_raster(tmp_path / f"2024-0{n}-01.tif", cases.cube(), cases.NAMES) for n in (1, 2)]
     for scene, dates in (

@@ -136,6 +136,7 @@ def test_the_steps_of_a_table(table, dates):
     assert series_table(table, None, None).values["time"].values[[0, 1, -1]].tolist() == dates
 
 
+@pytest.mark.slow
 def test_slovenia_s_model_maps_the_year_before(real):
     years = [[real / "slovenia" / name for name in (year, "dem.tif")] for year in ("2017", "2016")]
     model = hc.train(years[0], real / "slovenia/drawn_1.tif")
