@@ -11,12 +11,13 @@ from typing import Any
 from joblib import cpu_count
 
 # These start when first needed and then stay, since each has its own connections to servers.
-_waiters = ThreadPoolExecutor(24, "hyperclass-waiting")
+# Each also keeps some 10 MB of memory.
+_waiters = ThreadPoolExecutor(max(8, cpu_count()), "hyperclass-waiting")
 
 
 @contextmanager
-def thread_pool() -> Iterator[ThreadPoolExecutor]:
-    pool = ThreadPoolExecutor(cpu_count())
+def thread_pool(count: int | None = None) -> Iterator[ThreadPoolExecutor]:
+    pool = ThreadPoolExecutor(count or cpu_count())
     try:
         yield pool
     finally:

@@ -19,7 +19,7 @@ from rasterio.io import DatasetReader
 from ..core.addresses import is_url
 from ..core.errors import InputError, printable
 from ..core.files import PathLike
-from ..core.threads import interruptibly, side_by_side
+from ..core.threads import interruptibly, thread_pool
 from . import envi, paths
 from .control import control_of
 from .grid import Grid
@@ -27,6 +27,7 @@ from .remote import files_asked_for, remote_settings
 
 # By default GDAL fills a twentieth of the machine's memory with blocks that are never read again.
 CACHE_BYTES = 32 * 2**20
+AT_ONCE = 32  # requests for headers
 SETTINGS = {
     "VRT_SHARED_SOURCE": False,
     # Without these, a JPEG, PNG or raw file that is cut short reads as zeros.
@@ -120,7 +121,9 @@ def open_ahead(sources: Iterable[str]) -> None:
 
     requests = [(path, file) for path in sources for file in files_asked_for(path)]
     if len(requests) > 1:
-        interruptibly(side_by_side, ask, sorted(requests, key=lambda request: request[0] != request[1]))
+        requests.sort(key=lambda request: request[0] != request[1])  # an image takes two answers
+        with thread_pool(AT_ONCE) as pool:
+            interruptibly(list, pool.map(ask, requests))
 
 
 def grid_of(dataset: DatasetReader) -> Grid:

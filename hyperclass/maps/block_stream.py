@@ -60,7 +60,7 @@ def stream(
     options: dict[str, Any] = {"callbacks": [hook, *Callback.active]}
     remote = any(isinstance(raster, da.Array) and wants_spare_threads(raster) for raster in rasters)
     if remote and get is dask.threaded.get and not dask.config.get("num_workers", None):
-        options["num_workers"] = 2 * CPU_COUNT  # half of them work while the others wait
+        options["num_workers"] = math.ceil(1.5 * CPU_COUNT)  # the cores stay busy while some wait
     for box in get(graph, keys, **options):
         take(box)  # a scheduler need not run callbacks
 
