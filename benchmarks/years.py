@@ -70,11 +70,8 @@ def stream(folder, side=4096, **layout):
     model.save(saved)
     whole = hc.open_scene(corner.astype("int16").drop_vars("date"))
     bare = hc.train(whole[:, : labels.shape[0], : labels.shape[1]], labels)
-    kernel = (
-        readers.best(lambda: hc.classify(whole, bare)["rejected"].data.max().compute())
-        * side**2
-        / corner[0].size
-    )
+    in_memory = hc.classify(whole, bare)["rejected"].data.max()
+    kernel = readers.best(in_memory.compute) * side**2 / corner[0].size
     read = readers.best(lambda: [readers.read_file(str(file)) for file in folder.glob("*.tif")])
     total = readers.best(lambda: hc.write(hc.classify(files, model), folder / "out/map.tif"))
     seconds, megabytes = command("classify", files, saved, "-o", folder / "out/map.tif")

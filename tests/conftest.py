@@ -39,10 +39,17 @@ def labels_path(scene_path):
 
 
 @pytest.fixture(scope="session")
-def model(scene_path, labels_path):
-    return hc.train(scene_path, labels_path)
+def clean_run(scene_path, labels_path):
+    """Both at once, so that the result names no file, whichever test saves the model later."""
+    model = hc.train(scene_path, labels_path)
+    return model, hc.classify(scene_path, model)
 
 
 @pytest.fixture(scope="session")
-def result(scene_path, model):
-    return hc.classify(scene_path, model).compute()
+def model(clean_run):
+    return clean_run[0]
+
+
+@pytest.fixture(scope="session")
+def result(clean_run):
+    return clean_run[1].compute()

@@ -124,3 +124,15 @@ def test_files_of_every_released_format_open_whole(folder, name):
     for layer in LAYERS:  # another processor may round a score into the next step
         assert np.isclose(again[layer], stored[layer], atol=0.005).mean() > 0.999
     assert hc.rethreshold(stored, max_error=0.2)["rejected"].mean() < 0.5
+
+
+@pytest.mark.filterwarnings("ignore::hyperclass.InputWarning")
+@pytest.mark.parametrize("name", ["season", "library", "one-class"])
+def test_models_of_format_2_give_their_maps(name, shipped):
+    """Never write these again either."""
+    folder, farm = STORED[1], shipped / "simulated_farmland"
+    scene = [farm / "2024", farm / "elevation.tif"] if name == "season" else folder / "scene.tif"
+    again, stored = hc.classify(scene, folder / f"{name}.model"), hc.open_map(folder / f"{name}.tif")
+    assert MapInfo.of(stored).date == MapInfo.of(again).date
+    for layer in LAYERS:
+        assert np.isclose(again[layer], stored[layer], atol=0.005).mean() > 0.999

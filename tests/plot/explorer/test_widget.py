@@ -1,6 +1,7 @@
 """The explorer's Python half, given what a browser would send."""
 
 import sys
+from dataclasses import replace
 
 import cases
 import numpy as np
@@ -64,7 +65,7 @@ def test_a_click_on_part_of_a_map_explains_the_scene_s_pixel_there(scene_path, d
 def test_a_click_says_what_is_missing(scene_path, model):
     scene = hc.open_scene(scene_path).compute()
     scene[:, 0, 0] = scene[4, 0, 1] = np.nan
-    result = hc.classify(scene, model)
+    result = hc.classify(scene, replace(model, path=None))
     explorer = hc.explore(scene, cases.forgetting(result.where(result["y"] > result["y"][-1])))
     assert "no data" in click(explorer, 0, 0)["gap"]
     assert "lacks swir1 (1610 nm) here" in click(explorer, 0, 1)["gap"]
