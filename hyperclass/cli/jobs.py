@@ -78,10 +78,10 @@ def map_scene(
     colour_bands(scene, writing.get("rgb"))  # a wrong band is better refused before training
 
     model = train(scene, labels, **training)
-    return_memory()
     with together(layout.map) as batch:
         model.save(layout.model, overwrite=overwrite)
         result = classify(scene, model, **classifying)
+        return_memory()
         written = write(result, layout.map, scene=scene, classes=True, composite=True, **writing)
         announce("Drawing", 0, 1)
         from matplotlib.figure import Figure  # only now, when the scene's chunks have left memory

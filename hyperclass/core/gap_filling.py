@@ -73,34 +73,32 @@ def _fill(
     steps: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """`seen[0, n]` is the last clear value among a series' first n dates, and `seen[1, n]` the next."""
+    """`seen[n]` is the last clear value among a series' first n dates. The next one is found going back."""
     longest = 0
     for series in range(len(starts) - 1):
         longest = max(longest, starts[series + 1] - starts[series])
-    seen, when = np.empty((2, longest + 1, RUN), np.float32), np.zeros((2, longest + 1, RUN), np.float32)
+    seen, when = np.empty((longest + 3, RUN), np.float32), np.zeros((longest + 3, RUN), np.float32)
     for series in range(len(starts) - 1):
         first, count = starts[series], starts[series + 1] - starts[series]
-        for i in range(RUN):
-            seen[0, 0, i] = seen[1, count, i] = np.nan
         for x in range(0, stored.shape[1], RUN):
-            for turn in range(2 * count):
-                way, n = (0, turn) if turn < count else (1, 2 * count - 1 - turn)
-                b, old, new = bands[first + n], n + way, n + 1 - way
+            after, spare = longest + 1, longest + 2
+            for i in range(RUN):
+                seen[0, i] = seen[after, i] = np.nan
+            for n in range(count):
+                b = bands[first + n]
                 rule = scale[b], offset[b], nodata[b], days[first + n]
-                _see(
-                    stored[b, x : x + RUN],
-                    rule,
-                    seen[way, old],
-                    when[way, old],
-                    seen[way, new],
-                    when[way, new],
+                _see(stored[b, x : x + RUN], rule, seen[n], when[n], seen[n + 1], when[n + 1])
+            n = count
+            for step in range(step_starts[series + 1] - 1, step_starts[series] - 1, -1):
+                while n and days[first + n - 1] > steps[step]:
+                    n -= 1
+                    b = bands[first + n]
+                    rule = scale[b], offset[b], nodata[b], days[first + n]
+                    _see(stored[b, x : x + RUN], rule, seen[after], when[after], seen[spare], when[spare])
+                    after, spare = spare, after
+                _blend(
+                    seen[n], when[n], seen[after], when[after], steps[step], out[targets[step], x : x + RUN]
                 )
-            n = 0
-            for step in range(step_starts[series], step_starts[series + 1]):
-                while n < count and days[first + n] <= steps[step]:
-                    n += 1
-                row = out[targets[step], x : x + RUN]
-                _blend(seen[0, n], when[0, n], seen[1, n], when[1, n], steps[step], row)
 
 
 @inner
