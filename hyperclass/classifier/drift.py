@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from .noise import class_residuals
 from .srng import NOISE_ROWS
 from .transforms import Transforms
 
 SPELL = 20  # days that weather keeps a whole scene greener, wetter or under snow
 LASTING, PASSING = 0.3, 0.15  # of a band's deviation over the season: in spells, and from date to date
+VARIED = 1.4
 
 
 def drift_of(samples: np.ndarray, series: np.ndarray, days: np.ndarray, transforms: Transforms) -> np.ndarray:
@@ -18,3 +20,9 @@ def drift_of(samples: np.ndarray, series: np.ndarray, days: np.ndarray, transfor
     after, swing = before.copy(), samples[:, series].std(axis=1).mean(axis=0)
     after[:, series] += spread @ rng.standard_normal((NOISE_ROWS, *series.shape)) * swing
     return transforms.of_samples(after) - transforms.of_samples(before)
+
+
+def is_outweighed(drift: np.ndarray, samples: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether each class varies far more already, as samples from many years or regions do."""
+    own, added = class_residuals(samples, labels).std(axis=0), drift[:, : samples.shape[1]].std(axis=0)
+    return bool(np.mean(own > VARIED * added) > 0.5)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import xarray as xr
 
+from ..classifier.drift import is_outweighed
 from ..classifier.learner import Learner
 from ..classifier.metrics.for_libraries import Native
 from ..classifier.metrics.interface import Metric
@@ -46,9 +47,13 @@ class Usual:
         if any(isinstance(step, Season) for step in transforms):
             settings = for_season(settings, len(labels))
         drift = drift_for(samples, transforms) if metric.aided else None
-        candidates = capacities(replace(settings, drift=drift), labels, taught)
-        if drift is not None and len(set(samples["group"])) >= FEW_GROUPS:  # it goes if it proves to do harm
-            candidates.append(replace(candidates[0], drift=None))
+        drifts = [drift]
+        if (
+            drift is not None and len(set(samples["group"])) >= FEW_GROUPS
+        ):  # enough for the other to prove better
+            drifts = [None, drift] if is_outweighed(drift, samples.values, labels) else [drift, None]
+        candidates = capacities(replace(settings, drift=drifts[0]), labels, taught)
+        candidates += [replace(candidates[0], drift=other) for other in drifts[1:]]
         weights = samples["weight"] * samples["calibrates"]
         return cross_validate(learner, samples["group"], samples.places(), weights, candidates, around)
 
