@@ -72,11 +72,13 @@ def test_labels_in_another_crs(scene_path, result):
     assert_same(mapped(scene_path, cases.polygons().to_crs(4326)), result)
 
 
+@pytest.mark.slow
 def test_one_crs_spelled_two_ways(scene_path, result):
     labels = cases.polygons().set_crs(CRS(cases.CRS).to_wkt("WKT1_ESRI"), allow_override=True)
     assert_same(mapped(scene_path, labels), result)
 
 
+@pytest.mark.slow
 def test_no_crs_on_the_labels(scene_path, result, tmp_path):
     cases.polygons().to_file(tmp_path / "fields.shp")
     (tmp_path / "fields.prj").unlink()
@@ -125,6 +127,7 @@ def test_a_polygon_smaller_than_a_pixel(scene_path, result):
     assert hc.train(scene_path, labels, min_cover=0).report.classes["pixels"].sum() == 30 * 36 + 1
 
 
+@pytest.mark.slow
 def test_overlapping_and_repeated_polygons(scene_path, result):
     with pytest.warns(hc.InputWarning, match="4 pixels"):
         model = hc.train(scene_path, plus((1, square(1, 17, 2, 2))))
@@ -240,6 +243,7 @@ def test_wavelength_units(model, result, tmp_path, factor, units):
         assert_same(hc.classify(tmp_path / "scene.hdr", model), result)
 
 
+@pytest.mark.slow
 def test_a_rotated_grid(result, tmp_path):
     turn = Affine.rotation(30, cases.TRANSFORM * (0, 0))
     labels = cases.polygons().assign(geometry=lambda table: table.affine_transform(turn.to_shapely()))
@@ -281,6 +285,7 @@ def test_processes_and_numba_s_own_threading_layer(scene_path, model, result, tm
     np.testing.assert_array_equal(np.load(tmp_path / "maps.npy"), [layers(result)] * 2)
 
 
+@pytest.mark.slow
 def test_paths_that_are_not_ascii(scene_path, labels_path, result, tmp_path):
     folder = tmp_path / "Données été" / "地图"
     folder.mkdir(parents=True)
@@ -312,6 +317,7 @@ def test_accuracy_is_not_inflated_by_a_pixel_split(kind):
     assert np.mean(accuracies) == pytest.approx(0.5, abs=0.13)
 
 
+@pytest.mark.slow
 def test_ten_calibration_points(scene_path, labels_path):
     points = gpd.GeoDataFrame(
         [

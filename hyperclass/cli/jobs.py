@@ -20,7 +20,6 @@ from ..core.files import PathLike, check_output, replacing, together
 from ..core.kernels import announcing_compilation
 from ..core.progress import announce
 from ..core.results import MapInfo
-from ..core.threads import return_memory
 from ..geo.grid import Grid
 from ..geo.mosaic import Mosaic
 from ..maps.map_names import map_paths, names_one_file
@@ -81,7 +80,6 @@ def map_scene(
     with together(layout.map) as batch:
         model.save(layout.model, overwrite=overwrite)
         result = classify(scene, model, **classifying)
-        return_memory()
         written = write(result, layout.map, scene=scene, classes=True, composite=True, **writing)
         announce("Drawing", 0, 1)
         from matplotlib.figure import Figure  # only now, when the scene's chunks have left memory

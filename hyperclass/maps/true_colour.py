@@ -15,6 +15,7 @@ from ..core.coding import Coding, without_collar
 from ..core.files import replacing
 from ..core.provenance import Provenance
 from ..core.results import MapInfo
+from ..core.threads import return_memory
 from ..geo.datasets import grid_of, opened
 from ..geo.grid import Grid
 from ..scenes.pixels import probe
@@ -102,6 +103,7 @@ class FromScene:
                 writer.add,
                 step="Copying true colour",
             )
+        return_memory()  # before the map's far larger chunks are read
         return TrueColour(self.title, False, self.grid.crs, BYTE_LIMITS)
 
     def _links(self, folder: Path) -> list[tuple[str, str, int]]:

@@ -243,6 +243,7 @@ def test_exports_keep_names_as_text(tmp_path, make_map, make_points):
 
 
 @pytest.mark.filterwarnings("ignore:The bands of the array")
+@pytest.mark.slow
 def test_a_crop_of_a_bare_array_is_not_taken_for_its_corner():
     values, truth = cases.cube(), cases.truth()
     model = hc.train(values, np.where(np.arange(64)[:, None] < 32, truth, 0))

@@ -158,6 +158,7 @@ def test_sample_assess_and_parcels(run, scene_path, labels_path, model_path):
     np.testing.assert_array_equal(parcels["majority_code"], parcels["class"])
 
 
+@pytest.mark.slow
 def test_a_shell_with_an_ascii_locale_and_other_names(tmp_path, new_scene):
     scene = new_scene("Données été/地图.tif")
     hc.train(scene, cases.polygons().replace({"class": {1: "forêt", 2: "水", 3: "[/b]"}})).save(

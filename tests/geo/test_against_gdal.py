@@ -195,6 +195,7 @@ def test_half_floats(scene_path, model, lazy):
 
 
 @pytest.mark.parametrize("form", ["one file", "band files", "with a layer"])
+@pytest.mark.slow
 def test_a_collar_of_zeros_is_no_data_but_one_zero_is_a_value(tmp_path, form):
     values = (cases.cube() * 1e4).clip(1).astype("uint16")
     values[:, :, :5], values[:5, 9, 9] = 0, 0

@@ -85,6 +85,7 @@ def test_a_passing_fault_changes_nothing(server, monkeypatch, fault):
 
 
 @pytest.mark.parametrize(("when", "stop"), [("open", "SIGINT"), ("read", "SIGHUP")])
+@pytest.mark.slow
 def test_a_signal_ends_a_command_that_waits_for_a_server(server, when, stop):
     command = [sys.executable, "-m", "hyperclass", "info", f"{server.url}/{when}/stall/a.tif"]
     heeding = partial(signal.signal, getattr(signal, stop), signal.SIG_DFL)  # a background job ignores both

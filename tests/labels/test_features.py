@@ -79,6 +79,7 @@ def test_shapefile_in_a_zipped_folder(tmp_path, grid, assert_same):
     assert_same(read_labels(tmp_path / "sent.zip", grid))
 
 
+@pytest.mark.slow
 def test_one_crs_spelled_two_ways(grid, assert_same):
     esri = pyproj.CRS(cases.CRS).to_wkt("WKT1_ESRI")
     assert_same(read_labels(cases.polygons().set_crs(esri, allow_override=True), grid))

@@ -59,6 +59,7 @@ def test_what_the_user_did_with_xarray_is_honoured(scene_path, model, result):
     assert hc.classify(scene.to_dataset("band"), model)["credibility"].equals(result["credibility"])
 
 
+@pytest.mark.slow
 def test_a_hyperspectral_scene_with_other_centres_is_resampled(labels_path, scene_path):
     def hyperspectral(centres):
         scene = hc.open_scene(scene_path).load().swap_dims(band="wavelength").drop_vars("band")
@@ -107,6 +108,7 @@ def test_thresholds_that_cannot_be_are_refused(scene_path, model, options, messa
 
 
 @pytest.mark.parametrize("context", [1, 7])
+@pytest.mark.slow
 def test_a_pixel_is_explained_as_it_was_mapped(scene_path, labels_path, context):
     model = hc.train(scene_path, labels_path, context=context)
     p_values = hc.classify(scene_path, model, p_values=True)["p_value"].values

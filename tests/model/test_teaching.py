@@ -63,6 +63,7 @@ def test_cloud_and_an_unlabelled_class_stay_unknown():
 
 
 @pytest.mark.parametrize("context", [1, 3])
+@pytest.mark.slow
 def test_labels_that_mean_nothing_are_held_out_at_chance(context):
     """Each field has a spectrum of its own, so a teacher that knew a held-out field would give it away."""
     rng = np.random.default_rng(0)
@@ -87,6 +88,7 @@ def test_context_smooths_wide_patches_and_spares_narrow_ones():
     assert gains[6] > 0.05 and gains[0.9] > -0.015
 
 
+@pytest.mark.slow
 def test_a_bounded_sample_is_read_and_chunks_and_threads_change_nothing(monkeypatch):
     monkeypatch.setattr(scene_sample, "MOST_PIXELS", 3 * 32**2)
     (scene, truth), read = landscape(), set()
@@ -136,6 +138,7 @@ def test_patches_average_over_neighbours_with_data_only():
     assert patches.coverage == 0.369
 
 
+@pytest.mark.slow
 def test_a_design_gives_the_class_shares_and_none_is_inferred():
     scene, truth = landscape(noise=0.16)
     rng = np.random.default_rng(0)

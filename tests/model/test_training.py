@@ -36,6 +36,7 @@ def test_every_kind_of_label_gives_the_same_model(scene_path, model, tmp_path):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "relevance", "functional", "matrix"])
+@pytest.mark.slow
 def test_prototypes_are_spectra_of_their_class(scene_path, labels_path, metric):
     model = hc.train(scene_path, labels_path, metric=metric)
     assert accuracy(scene_path, model) > 0.99
@@ -143,6 +144,7 @@ def test_planted_mistakes_are_found(scene_path, model):
     assert model.report.suspects.empty
 
 
+@pytest.mark.slow
 def test_the_report_as_text_html_and_data(scene_path):
     labels = cases.polygons().astype({"class": str}).replace({"1": "<b>", "2": "b", "3": "c"})
     labels.loc[30] = "lone", shapely.box(*cases.TRANSFORM * (0, 4), *cases.TRANSFORM * (4, 0))

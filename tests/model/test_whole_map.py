@@ -126,6 +126,7 @@ def test_a_sharpness_is_found_from_labels_drawn_with_it(sharpness):
     assert fit_sharpness(distances, labels, np.ones(5000)) == pytest.approx(sharpness, rel=0.12)
 
 
+@pytest.mark.slow
 def test_the_estimators_probabilities_are_calibrated():
     rng = np.random.default_rng(0)
     y = rng.integers(0, 3, 6000)
