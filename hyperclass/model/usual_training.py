@@ -48,9 +48,8 @@ class Usual:
             settings = for_season(settings, len(labels))
         drift = drift_for(samples, transforms) if metric.aided else None
         drifts = [drift]
-        if (
-            drift is not None and len(set(samples["group"])) >= FEW_GROUPS
-        ):  # enough for the other to prove better
+        if drift is not None and len(set(samples["group"])) >= FEW_GROUPS:
+            # So many groups can prove the second way better.
             drifts = [None, drift] if is_outweighed(drift, samples.values, labels) else [drift, None]
         candidates = capacities(replace(settings, drift=drifts[0]), labels, taught)
         candidates += [replace(candidates[0], drift=other) for other in drifts[1:]]
