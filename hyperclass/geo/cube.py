@@ -84,6 +84,9 @@ class Cube:
     def pick(self, indices: Sequence[int]) -> Self:
         return replace(self, channels=tuple(self.channels[index] for index in indices))
 
+    def in_date_order(self) -> Self:
+        return self.pick([index for date in self.bands.by_date() for index in date])
+
     @property
     def is_stack(self) -> bool:
         return bool(self.observed) or len(self.bands.dates) > 1

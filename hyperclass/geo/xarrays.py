@@ -85,7 +85,7 @@ def from_xarray(raster: xr.DataArray | xr.Dataset, path: str | None = None) -> C
             label=[*map(str, written)] if len(set(written)) == len(written) else labels([None] * len(written))
         )
     if cube.bands.dates:
-        cube = cube.pick([index for group in cube.bands.by_date() for index in group])
+        cube = cube.in_date_order()
     return cube
 
 

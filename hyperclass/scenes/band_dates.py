@@ -6,13 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from ..core.bands import Band
-from ..geo import paths
 from ..geo.cube import Cube
 from ..geo.quality_layers import quality_named
 from ..geo.regridding import join
 from .band_selection import items
 from .dates import date_in, without_date
-from .stacks import distinct_parts, stated_dates
+from .stacks import distinct_parts, stated_dates, stem_of
 
 
 def with_band_dates(cube: Cube) -> Cube:
@@ -27,12 +26,12 @@ def with_band_dates(cube: Cube) -> Cube:
     everywhere = set(words[0]).intersection(*words)
     often = {word for word in set().union(*words) if sum(word in own for own in words) >= len(set(dates))}
     kept = (often - everywhere) or (often - {"X"})  # R puts an X before a name that begins with a digit
-    names = ["_".join(word for word in own if word in kept) or _stem(cube) for own in words]
+    names = ["_".join(word for word in own if word in kept) or stem_of(cube) for own in words]
     bands = [
         replace(band, label=name).on(date) for band, name, date in zip(cube.bands, names, dates, strict=True)
     ]
     whole = len({band.label for band in bands}) == len(bands) == len(set(names)) * len(set(dates))
-    return _in_order(cube.with_channels(band=bands)) if whole else cube
+    return cube.with_channels(band=bands).in_date_order() if whole else cube
 
 
 def on_timeline(cubes: Sequence[Cube], dates: Any) -> Cube | None:
@@ -40,18 +39,9 @@ def on_timeline(cubes: Sequence[Cube], dates: Any) -> Cube | None:
     count = 0 if isinstance(dates, bool | None) else len(items(dates))
     if count < 2 or count == len(cubes) or any(len(cube.bands) != count for cube in cubes):
         return None
-    stems, stated = [*map(_stem, cubes)], stated_dates(dates, count)
+    stems, stated = [*map(stem_of, cubes)], stated_dates(dates, count)
     if len(set(stated)) < count:
         return None
     names = distinct_parts(stems) if len(cubes) > 1 else stems
-    return _in_order(
-        join(cubes).with_channels(band=[Band(name).on(date) for name in names for date in stated])
-    )
-
-
-def _stem(cube: Cube) -> str:
-    return paths.name(cube.facts.name).rsplit(".", 1)[0]
-
-
-def _in_order(cube: Cube) -> Cube:
-    return cube.pick([index for date in cube.bands.by_date() for index in date])
+    bands = [Band(name).on(date) for name in names for date in stated]
+    return join(cubes).with_channels(band=bands).in_date_order()

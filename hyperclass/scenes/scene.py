@@ -31,13 +31,8 @@ from .stacks import by_date, dates_within, stack
 from .steps import in_season, season_as_text
 from .undated_layers import layers_among, with_layers
 
-READING_OPTIONS = {
-    "nodata",
-    "keep_clouds",
-    "dates",
-    "season",
-    "step",
-}  # those that cannot be applied to an open scene
+# These cannot be applied to an open scene.
+READING_OPTIONS = {"nodata", "keep_clouds", "dates", "season", "step"}
 
 
 def open_scene(

@@ -119,9 +119,13 @@ def are_unlike(cubes: Sequence[Cube], dates: Sequence[str]) -> bool:
     )
 
 
+def stem_of(cube: Cube) -> str:
+    return paths.name(cube.facts.name).rsplit(".", 1)[0]
+
+
 def words_in(cube: Cube) -> tuple[str, ...]:
     """Of its name, which the files of one series share."""
-    return tuple(re.findall(r"[^\W\d_]{3,}", paths.name(cube.facts.name).rsplit(".", 1)[0]))
+    return tuple(re.findall(r"[^\W\d_]{3,}", stem_of(cube)))
 
 
 def stated_dates(dates: Any, count: int) -> list[str]:
@@ -156,7 +160,7 @@ def _as_bands(cubes: Sequence[Cube]) -> Cube:
     own = [band.label for band in joined.bands]
     if joined.bands.named and len(set(own)) == len(own):
         return joined
-    names = distinct_parts([paths.name(cube.facts.name).rsplit(".", 1)[0] for cube in cubes])
+    names = distinct_parts([*map(stem_of, cubes)])
     own = [
         name if len(cube.bands) == 1 else f"{name} {band.label}"
         for name, cube in zip(names, cubes, strict=True)
@@ -175,9 +179,8 @@ def _common_grid(cubes: Sequence[Cube]) -> Grid:
     covered = [
         grid for grid in counts if all(grid == other or overlap(grid, other) >= COVERS for other in counts)
     ]
-    main = max(
-        (cube.grid for cube in _without_layers(cubes)), key=lambda grid: (counts[grid], grid in covered)
-    )
+    measured = [cube.grid for cube in _without_layers(cubes)]
+    main = max(measured, key=lambda grid: (counts[grid], grid in covered))
     if main not in covered:
         own = next(cube for cube in cubes if cube.grid == main)
         short = min(cubes, key=lambda cube: overlap(main, cube.grid))
@@ -185,9 +188,7 @@ def _common_grid(cubes: Sequence[Cube]) -> Grid:
             f"{own.facts.name} and {short.facts.name} cover different ground. "
             "Clip the larger to the smaller. If they are tiles of a mosaic, give them the same bands."
         )
-    finer = [
-        cube.grid for cube in _without_layers(cubes) if cube.grid in covered and cube.grid.crs == main.crs
-    ]
+    finer = [grid for grid in measured if grid in covered and grid.crs == main.crs]
     return min([main, *finer], key=lambda grid: abs(grid.transform.determinant))
 
 
