@@ -6,12 +6,13 @@ beside those before it.
 """
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import scipy
 
+from ..core.limits import pieces
 from ..core.thinning import turns
-from ..core.whitening import moments
 from .noise import class_residuals, deviation
 from .prototypes import Classifier
 
@@ -57,11 +58,13 @@ class _Cells:
         )
         if len(labels) - len(np.unique(labels)) < FIRST:  # too few to show how a class varies
             values = features / deviation(features - features.mean(axis=0), axis=None)
-            self.within = np.eye(values.shape[1])
+            self.residuals, self.ridge = np.zeros_like(values), np.ones(values.shape[1])
         else:
             values = values / deviation(values)
-            self.within = moments(class_residuals(values, cell if len(cell) > 2 * len(sizes) else labels))
-            self.within += np.diag(RIDGE * np.diag(self.within) + RIDGE**2)
+            self.residuals = class_residuals(values, cell if len(cell) > 2 * len(sizes) else labels)
+            self.ridge = RIDGE * self.residuals.var(axis=0) + RIDGE**2
+        self.variances = self.residuals.var(axis=0) + self.ridge
+        self.within = cache(self._within)
         largest = np.argsort(-sizes, kind="stable")  # each class's largest cell comes before any second
         kept = largest[np.argsort(turns(classifier.owners[winners[largest]]), kind="stable")[:MOST_CELLS]]
         means = np.array([values[cell == one].mean(axis=0) for one in kept])
@@ -70,19 +73,28 @@ class _Cells:
         near = np.argsort(scipy.spatial.distance.cdist(points, points)[one, other], kind="stable")[
             :MOST_PAIRS
         ]
-        self.gaps = means[one[near]] - means[other[near]]
+        self.gaps = means[one[near]]
+        self.gaps -= means[other[near]]
         self.weights = (sizes[kept][one[near]] * sizes[kept][other[near]]).astype(float)
         self.start = np.log(self.weights.sum())
 
     def confusion(self, chosen: list[int]) -> np.ndarray:
         """For each band, the logarithm of what is left with it and the `chosen`. Infinite for those."""
-        inverse = np.linalg.inv(self.within[np.ix_(chosen, chosen)])
-        explained, known = inverse @ self.within[chosen], self.gaps[:, chosen]
-        variances = (np.diag(self.within) - np.sum(explained * self.within[chosen], axis=0)).clip(1e-12)
-        distances = (self.gaps - known @ explained) ** 2 / variances
-        distances += np.sum(known @ inverse * known, axis=1, keepdims=True)
-        least = distances.min(axis=0)
-        left = np.log(self.weights @ np.exp(((least - distances) / OVERLAP).clip(-50).astype(np.float32)))
-        left -= least / OVERLAP
-        left[chosen] = np.inf
-        return left
+        within = np.reshape([*map(self.within, chosen)], (len(chosen), len(self.variances)))
+        inverse = np.linalg.inv(within[:, chosen])
+        explained, known = inverse @ within, self.gaps[:, chosen]
+        variances = (self.variances - np.sum(explained * within, axis=0)).clip(1e-12)
+        already, left = np.sum(known @ inverse * known, axis=1, keepdims=True), []
+        for part in np.array_split(np.arange(len(variances)), len(pieces(self.gaps.T))):
+            bands = slice(part[0], part[-1] + 1)
+            distances = (self.gaps[:, bands] - known @ explained[:, bands]) ** 2 / variances[bands] + already
+            least = distances.min(axis=0)
+            odds = np.exp(((least - distances) / OVERLAP).clip(-50).astype(np.float32))
+            left.append(np.log(self.weights @ odds) - least / OVERLAP)
+        return np.where(np.isin(np.arange(len(variances)), chosen), np.inf, np.concatenate(left))
+
+    def _within(self, band: int) -> np.ndarray:
+        """One row of the covariance within cells, the whole of which grows as the bands squared."""
+        row = self.residuals[:, band] @ self.residuals / len(self.residuals)
+        row[band] += self.ridge[band]
+        return row

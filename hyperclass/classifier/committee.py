@@ -28,10 +28,9 @@ class Densities:
 
     @classmethod
     def of(cls, samples: np.ndarray, labels: np.ndarray, settings: Settings) -> Self:
-        metric, samples = settings.metric, settings.drifted(samples.astype(np.float64))
-        start = metric.start(samples, labels, metric.noise(samples, labels), settings.rank, ())
+        _, start = settings.start(samples, labels)
         projection = Projection(start.centre, start.omega @ start.basis.T)
-        points = (samples - start.centre) @ projection.matrix.T
+        points = (settings.drifted(samples.astype(np.float64)) - start.centre) @ projection.matrix.T
         residuals, members = class_residuals(points, labels), labels == np.unique(labels)[:, None]
         pooled = residuals.T @ residuals / len(points)
         pooled += (0.05 * pooled.diagonal().mean() + 1e-6) * np.eye(len(pooled))

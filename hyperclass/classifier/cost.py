@@ -17,43 +17,67 @@ from .lanes import planes, zeros
 
 NEGLIGIBLE = 1e-4  # ranks that weigh less than this share of the first are skipped
 
+_MATRIX = numba.float32[:, ::1]
+# A metric's kernels are taken by their addresses, so that training compiles once for all metrics.
+DISTANCES = numba.types.FunctionType(_MATRIX(_MATRIX, numba.intp, _MATRIX, numba.intp[::1], numba.boolean))
+SLOPES = numba.types.FunctionType(numba.void(_MATRIX, numba.intp))
 
-@numba.njit(inline="always")  # a kernel that took other kernels as arguments could not be cached
-def cost_gradient(
+
+@numba.njit(inline="always")  # else it would be compiled twice, on its own and in its caller
+def gradient(
     distances_to: Callable,
-    slope: Callable,
-    points: np.ndarray,
+    slopes: Callable,
+    mixes: bool,
+    batch: np.ndarray,
     labels: np.ndarray,
     prototypes: np.ndarray,
+    omega: np.ndarray,
     starts: np.ndarray,
     gamma: float,
     beta: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The gradient of the mean cost by the points and by the prototypes, both in the metric's own space.
+    """The gradient of the batch's mean cost by the prototypes and by `omega`. See `Metric` for the rest."""
+    count, (total, rank) = len(batch), prototypes.shape
+    points, placed, factors = zeros(count, rank), prototypes, zeros(1, rank)
+    if mixes:
+        np.dot(batch, omega.T, points)
+    else:
+        for k in range(rank):
+            factors[0, k] = np.exp(omega[0, k])
+        points, placed = _times(batch, factors), _times(prototypes, factors)
 
-    `distances_to` is the metric's distance kernel, and `slope` its derivative by `point - prototype`.
-    """
-    count, rank = points.shape
-    columns = planes(rank, count)
+    columns, involved = planes(rank, count), np.empty(total + 1, np.intp)
     for i in range(count):
         for k in range(rank):
             columns[k, i] = points[i, k]
-    involved = np.empty(len(prototypes) + 1, np.intp)
-    for p in range(len(involved)):  # at first, each as a class of its own
+    for p in range(total + 1):  # at first, each as a class of its own
         involved[p] = p
-    distances = distances_to(columns, count, prototypes, involved, False)
+    distances = distances_to(columns, count, placed, involved, False)
 
-    by_point, by_prototype = zeros(count, rank), zeros(len(prototypes), rank)
-    direction, by_distance = zeros(1, rank)[0], zeros(1, len(prototypes))[0]
+    by_point, by_prototype = zeros(count, rank), zeros(total, rank)
+    directions, by_distance = zeros(total, rank), zeros(1, total)[0]
     for i in range(count):
         own = starts[labels[i]], starts[labels[i] + 1]
-        for j in range(_by_distance(distances[:, i], own, gamma, beta, involved, by_distance)):
-            p, strength = involved[j], by_distance[j] / np.float32(count)
-            slope(points[i], prototypes[p], direction)
+        listed = _by_distance(distances[:, i], own, gamma, beta, involved, by_distance)
+        for j in range(listed):
+            p = np.uintp(involved[j])
             for k in range(rank):
-                by_point[i, k] += strength * direction[k]
-                by_prototype[p, k] -= strength * direction[k]
-    return by_point, by_prototype
+                directions[j, k] = points[i, k] - placed[p, k]
+        slopes(directions, listed)
+        for j in range(listed):
+            p, strength = np.uintp(involved[j]), by_distance[j] / np.float32(count)
+            for k in range(rank):
+                by_point[i, k] += strength * directions[j, k]
+                by_prototype[p, k] -= strength * directions[j, k]
+
+    by_omega = zeros(len(omega), omega.shape[1])
+    if mixes:
+        return by_prototype, np.dot(by_point.T, batch, by_omega)
+    for rows, by_row in ((points, by_point), (placed, by_prototype)):
+        for i in range(len(rows)):
+            for k in range(rank):
+                by_omega[0, k] += rows[i, k] * by_row[i, k]
+    return _times(by_prototype, factors), by_omega
 
 
 @inner
@@ -96,34 +120,10 @@ def _nearest(distances: np.ndarray, first: int, last: int) -> tuple[int, np.floa
     return best, least
 
 
-@numba.njit(inline="always")
-def weighted_cost_gradient(
-    point_gradient: Callable,
-    batch: np.ndarray,
-    labels: np.ndarray,
-    prototypes: np.ndarray,
-    omega: np.ndarray,
-    starts: np.ndarray,
-    gamma: float,
-    beta: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The gradient by the prototypes and by `omega` (1, bands), the logarithm of a factor on each band."""
-    factors, by_omega = zeros(1, omega.shape[1])[0], zeros(1, omega.shape[1])
-    for k in range(len(factors)):
-        factors[k] = np.exp(omega[0, k])
-    points, weighted = _times(batch, factors), _times(prototypes, factors)
-    by_point, by_prototype = point_gradient(points, labels, weighted, starts, gamma, beta)
-    for rows, by_row in ((points, by_point), (weighted, by_prototype)):
-        for i in range(len(rows)):
-            for k in range(len(factors)):
-                by_omega[0, k] += rows[i, k] * by_row[i, k]
-    return _times(by_prototype, factors), by_omega
-
-
 @inner
 def _times(rows: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    out = zeros(len(rows), len(factors))
+    out = np.empty((len(rows), rows.shape[1]), np.float32)
     for i in range(len(rows)):
-        for k in range(len(factors)):
-            out[i, k] = rows[i, k] * factors[k]
+        for k in range(rows.shape[1]):
+            out[i, k] = rows[i, k] * factors[0, k]
     return out

@@ -6,18 +6,15 @@ import numba
 import numpy as np
 
 from ..core.kernels import inner, kernel
+from .cost import DISTANCES, SLOPES, gradient
 from .lanes import zeros
+from .metrics.interface import Metric
 
 FINAL_GAMMA = 0.01
 
-_MATRIX, _INDICES = numba.float32[:, ::1], numba.intp[::1]
-_GRADIENT = numba.types.UniTuple(_MATRIX, 2)(
-    _MATRIX, _INDICES, _MATRIX, _MATRIX, _INDICES, *[numba.float64] * 2
-)
-
 
 def descend(
-    gradient: Callable,
+    metric: Metric,
     samples: np.ndarray,
     labels: np.ndarray,
     batches: np.ndarray,
@@ -36,17 +33,18 @@ def descend(
     """
     pull = np.float32(2 * anchor / float(np.cumsum(omega * omega)[-1]) if anchor else 0)
     moments = np.zeros((2, *prototypes.shape), np.float32), np.zeros((2, *omega.shape), np.float32)
-    arguments = samples, labels, batches, noise, prototypes, omega, starts, gamma, beta, rates
+    arguments = metric.mixes, samples, labels, batches, noise, prototypes, omega, starts, gamma, beta, rates
     arguments += omega.copy(), pull, *moments  # type: ignore[assignment]
-    # Taking a metric's gradient by its address lets one cached kernel serve every metric.
-    _descend.compile((numba.types.FunctionType(_GRADIENT), *map(numba.typeof, arguments)))(
-        gradient, *arguments
+    _descend.compile((DISTANCES, SLOPES, *map(numba.typeof, arguments)))(
+        metric.distances, metric.slopes, *arguments
     )
 
 
 @kernel
 def _descend(
-    gradient: Callable,
+    distances_to: Callable,
+    slopes: Callable,
+    mixes: bool,
     samples: np.ndarray,
     labels: np.ndarray,
     batches: np.ndarray,
@@ -72,7 +70,9 @@ def _descend(
                 batch[i, k] = sample[k] + jitter[k]
         progress = step / steps
         reach = gamma * (FINAL_GAMMA / gamma) ** progress
-        by_prototype, by_omega = gradient(batch, batch_labels, prototypes, omega, starts, reach, beta)
+        by_prototype, by_omega = gradient(
+            distances_to, slopes, mixes, batch, batch_labels, prototypes, omega, starts, reach, beta
+        )
         for i in range(len(omega)):
             for k in range(omega.shape[1]):
                 by_omega[i, k] += pull * (omega[i, k] - start[i, k])

@@ -12,7 +12,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from ..core.kernels import inner
 
@@ -108,6 +108,41 @@ def read(_: Any, image: Any, band: Any, y: Any, x: Any, count: Any) -> Any:
     return _lanes(image, *[types.intp] * 4), build
 
 
+@intrinsic
+def expect(_: Any, image: Any, band: Any, y: Any, x: Any) -> Any:
+    """Start to bring what `read` will take into the cache. A place outside the image does no harm."""
+
+    def build(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        struct = context.make_array(image)(context, builder, arguments[0])
+        first = cgutils.get_item_pointer(context, builder, image, struct, arguments[1:])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[_BITS.element] * 3])
+        prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for line in range(0, WIDTH * image.dtype.bitwidth // 8, 64):
+            place = cgutils.pointer_add(builder, first, line, cgutils.voidptr_t)
+            builder.call(prefetch, [place, *map(_BITS.element, (0, 2, 1))])  # to read, into level 2, as data
+
+    return types.void(image, *[types.intp] * 3), build
+
+
+@intrinsic
+def picked(_: Any, table: Any, row: Any, columns: Any) -> Any:
+    """Each lane's own column of a table's row. The columns are whole numbers within it."""
+
+    def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        first = _address(context, builder, *arguments[:2], context.get_constant(types.intp, 0))
+        first, indices = (
+            builder.bitcast(first, _FLOATS.element.as_pointer()),
+            builder.fptosi(arguments[2], _BITS),
+        )
+        values = _FLOATS(ir.Undefined)
+        for lane in map(_BITS.element, range(WIDTH)):
+            value = builder.load(builder.gep(first, [builder.extract_element(indices, lane)]))
+            values = builder.insert_element(values, value, lane)
+        return values
+
+    return _lanes(_PLANES, types.intp, _lanes), build
+
+
 def _spread(builder: Any, value: Any) -> Any:
     if value.type == _FLOATS:
         return value
@@ -145,8 +180,18 @@ def _lanewise(emit: Callable) -> Any:
 
 
 def _define(symbol: Callable, emit: Callable) -> None:
-    operation = _lanewise(emit)
-    overload(symbol)(lambda a, b: (lambda a, b: operation(a, b)) if _lanes in (a, b) else None)
+    """Numba's `overload` would compile a function for each kind of number."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values = (
+            value if given == _lanes else context.cast(builder, value, given, types.float32)
+            for given, value in zip(signature.args, arguments, strict=True)
+        )
+        return emit(builder, *(_spread(builder, value) for value in values))
+
+    type_callable(symbol)(lambda _: lambda a, b: _lanes if _lanes in (a, b) else None)
+    for kinds in (Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes):
+        lower_builtin(symbol, *kinds)(build)
 
 
 def _least_bits(builder: Any, a: Any, b: Any) -> Any:

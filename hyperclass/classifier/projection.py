@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.coding import Coding
 from ..core.kernels import kernel
-from .lanes import WIDTH, filled, load, planes, read, store, unless
+from .lanes import WIDTH, expect, filled, load, planes, read, store, summed, unless
 
 RUN = 256  # pixels and
 GROUP = 16  # bands decoded at a time, which then stay in the fastest cache
@@ -24,11 +24,15 @@ class Projection:
 
     def __call__(self, values: np.ndarray, coding: Coding | None = None) -> np.ndarray:
         """(bands, y, x) of any strides to padded planes (rank, pixels), NaN where any band is missing."""
-        if values.shape[2] < WIDTH:  # short rows would leave most lanes empty
+        # Short rows would leave lanes empty, and each row's end breaks the flow from memory.
+        if values.shape[2] < WIDTH or values[0].flags.c_contiguous:
             values = values.reshape(len(values), 1, -1)
         coding = coding or Coding.plain(len(values))
         rule = (np.asarray(column, np.float32) for column in coding)
-        return _compiled_for(values.dtype)(values, *rule, *self._packed)[: len(self.matrix)]
+        centre, matrix, spans = self._packed
+        # Whole numbers are never infinite, and NaN spreads by itself to every row that takes every band.
+        guarded = values.dtype.kind == "f" or not self._dense
+        return _compiled_for(values.dtype)(values, *rule, centre, matrix, spans, guarded)[: len(self.matrix)]
 
     def image(self, values: np.ndarray, coding: Coding | None = None) -> np.ndarray:
         return unpadded(self(values, coding), *values.shape[1:])
@@ -39,11 +43,16 @@ class Projection:
 
     @cached_property
     def _packed(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Whole pairs of rows by whole groups of bands. Skipping empty ones makes a diagonal map cheap."""
+        """Whole pairs of rows, and each pair's span of bands with weight: a diagonal map is then cheap."""
         rank, bands = self.matrix.shape
-        matrix = np.pad(self.matrix.astype(np.float32), ((0, rank % 2), (0, -bands % GROUP)))
-        used = matrix.reshape(len(matrix) // 2, 2, -1, GROUP).any(axis=(1, 3))
-        return self.centre.astype(np.float32), np.ascontiguousarray(matrix), np.ascontiguousarray(used)
+        matrix = np.ascontiguousarray(np.pad(self.matrix.astype(np.float32), ((0, rank % 2), (0, 0))))
+        used = matrix.reshape(-1, 2, bands).any(axis=1)
+        spans = np.column_stack([used.argmax(axis=1), bands - used[:, ::-1].argmax(axis=1)])
+        return self.centre.astype(np.float32), matrix, spans
+
+    @cached_property
+    def _dense(self) -> bool:
+        return bool((self._packed[2] == (0, self.matrix.shape[1])).all())
 
 
 def unpadded(rows: np.ndarray, height: int, width: int) -> np.ndarray:
@@ -54,7 +63,9 @@ def unpadded(rows: np.ndarray, height: int, width: int) -> np.ndarray:
 def _compiled_for(dtype: np.dtype) -> Callable:
     """Left to itself, Numba would compile again for each memory layout, and for read-only arrays."""
     image = numba.types.Array(numba.from_dtype(dtype), 3, "A", readonly=True)
-    return _project.compile((image, *[numba.float32[:]] * 4, numba.float32[:, ::1], numba.boolean[:, ::1]))
+    return _project.compile(
+        (image, *[numba.float32[:]] * 4, numba.float32[:, ::1], numba.intp[:, ::1], numba.boolean)
+    )
 
 
 @kernel
@@ -65,43 +76,46 @@ def _project(
     nodata: np.ndarray,
     centre: np.ndarray,
     matrix: np.ndarray,
-    used: np.ndarray,
+    spans: np.ndarray,
+    guarded: bool,
 ) -> np.ndarray:
     bands, height, width = values.shape
     out = planes(len(matrix), height * width)
     decoded = planes(GROUP + 1, RUN)
     for y in range(height):
         for x in range(0, width, RUN):
-            count = min(RUN, width - x)
+            count, at = min(RUN, width - x), y * width + x
             for first in range(0, bands, GROUP):
                 size = min(GROUP, bands - first)
                 for row in range(size):
                     b = np.uintp(first + row)
-                    scaled = scale[b] != 1 or offset[b] != 0
+                    gain, shift, fill, middle = scale[b], -offset[b], nodata[b], centre[b]
                     for lane in range(0, count, WIDTH):
-                        stored = unless(read(values, first + row, y, x + lane, count - lane), nodata[b])
-                        if scaled:  # rounded at each step, exactly as a scene's physical values are
-                            stored = stored * scale[b] - (-offset[b])
-                        store(decoded, row, lane, stored - centre[b])
-                last = first + GROUP >= bands
-                for lane in range(0, count, WIDTH):
-                    # A sum that is not finite, times 0, is NaN. So `void` marks missing pixels, even in bands
-                    # of no weight, and is added to every row. Doubling makes float32's extremes infinite.
+                        stored = unless(read(values, first + row, y, x + lane, count - lane), fill)
+                        if gain != 1 or shift != 0:  # rounded at each step, as a scene's physical values are
+                            stored = stored * gain - shift
+                        store(decoded, row, lane, stored - middle)
+                for lane in range(0, count if guarded else 0, WIDTH):
+                    # Doubling makes float32's extremes infinite, and what is not finite, times 0, is NaN.
                     void = load(decoded, GROUP, lane) if first else filled(0)
                     for row in range(size):
                         void = void + load(decoded, row, lane) * 2
-                    void = void * 0
-                    store(decoded, GROUP, lane, void)
-                    at = y * width + x + lane
-                    for pair in range(len(used)):
-                        if first and not last and not used[pair, first // GROUP]:
-                            continue
-                        upper = void + load(out, 2 * pair, at) if first else void
-                        lower = void + load(out, 2 * pair + 1, at) if first else void
-                        for row in range(size if used[pair, first // GROUP] else 0):
+                    store(decoded, GROUP, lane, void * 0)
+                for top in range(0, len(matrix), 2):
+                    start, stop = spans[top // 2, 0] - first, min(spans[top // 2, 1] - first, size)
+                    for lane in range(0, count if max(start, 0) < stop else 0, WIDTH):
+                        expect(values, first + top % GROUP, y, x + RUN + lane)
+                        expect(values, first + top % GROUP + 1, y, x + RUN + lane)
+                        upper = load(out, top, at + lane) if start < 0 else filled(0)
+                        lower = load(out, top + 1, at + lane) if start < 0 else filled(0)
+                        for row in range(max(start, 0), stop):
                             value, b = load(decoded, row, lane), np.uintp(first + row)
-                            upper = upper + value * matrix[2 * pair, b]
-                            lower = lower + value * matrix[2 * pair + 1, b]
-                        store(out, 2 * pair, at, upper)
-                        store(out, 2 * pair + 1, at, lower)
+                            upper = upper + value * matrix[top, b]
+                            lower = lower + value * matrix[top + 1, b]
+                        store(out, top, at + lane, upper)
+                        store(out, top + 1, at + lane, lower)
+            for lane in range(0, count if guarded else 0, WIDTH):
+                void = load(decoded, GROUP, lane)
+                for row in range(len(matrix) if summed(void) != 0 else 0):
+                    store(out, row, at + lane, load(out, row, at + lane) + void)
     return out

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.errors import InputError
+from ..core.limits import pieces
 from .descent import descend
 from .metrics import DEFAULT_METRIC
-from .metrics.interface import BandRuns, Metric
+from .metrics.interface import BandRuns, Metric, Start
 from .prototypes import Classifier
 from .starts import SAMPLES_PER_PROTOTYPE, first_prototypes
 
@@ -44,6 +45,14 @@ class Settings:
     def drifted(self, samples: np.ndarray) -> np.ndarray:
         return samples if self.drift is None else samples + np.resize(self.drift, samples.shape)
 
+    def start(self, samples: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, Start]:
+        """Each band's noise, and where the metric starts."""
+        samples = self.drifted(samples.astype(np.float64))
+        noise = self.metric.noise(samples, labels)
+        return noise, self.metric.start(
+            samples, labels, noise, self.rank, self.runs or [np.arange(len(noise))]
+        )
+
     def projected(self, change: Callable[[np.ndarray], np.ndarray]) -> "Settings":
         """For inputs that went through this linear map."""
         return self if self.drift is None else replace(self, drift=change(self.drift))
@@ -70,24 +79,24 @@ def fit(
     `shares` are the classes' true shares, if they are known. A `lesson` is learned beside the samples, which
     alone decide where the metric starts and how far a typical pixel lies.
     """
-    rng, metric, samples = np.random.default_rng(seed), settings.metric, samples.astype(np.float64)
-    (labelled, bands), drifted = samples.shape, settings.drifted(samples)
-    deviations = metric.noise(drifted, labels)
-    start = metric.start(drifted, labels, deviations, settings.rank, settings.runs or [np.arange(bands)])
+    rng, metric, (labelled, bands) = np.random.default_rng(seed), settings.metric, samples.shape
+    deviations, start = settings.start(samples, labels)
     if lesson:
         samples, labels = np.vstack([samples, lesson.pixels]), np.append(labels, lesson.labels)
-    inputs = _floats((samples - start.centre) @ start.basis)
+    inputs = np.vstack([_floats((part - start.centre) @ start.basis) for part in pieces(samples)])
     points = metric.among_prototypes(inputs, start.omega)
     prototypes, starts = first_prototypes(
         points, labels, settings.prototypes, None if settings.steady else rng, settings.support
     )
 
     strength = settings.noise * min(1, bands / MANY_BANDS) ** 0.5 * min(1, FEW_SAMPLES / len(samples)) ** 0.3
-    noise = settings.drifted(rng.standard_normal((NOISE_ROWS, bands)) * deviations * strength)
+    noise = rng.standard_normal((NOISE_ROWS, bands))
+    noise *= deviations * strength
+    noise = settings.drifted(noise)
     steps = settings.steps or usual_steps(metric, labelled)
     batches = _batches(labels, _odds(labels, shares, lesson), steps, settings.steady, rng)
     descend(
-        metric.gradient,
+        metric,
         *(inputs, labels.astype(np.intp), batches, _floats(noise @ start.basis)),
         *(prototypes, start.omega, starts),
         gamma=float(settings.gamma),
@@ -100,7 +109,8 @@ def fit(
     trained = Classifier(metric, projection, prototypes, starts, np.asarray(spectra), relevances)
     if spectra is None:
         trained = _with_mean_spectra(trained, samples, labels)
-    return _rescaled(trained, rng.choice(samples[:labelled], NOISE_ROWS) + noise)
+    noise += rng.choice(samples[:labelled], NOISE_ROWS)
+    return _rescaled(trained, noise)
 
 
 def usual_steps(metric: Metric, samples: int) -> int:
@@ -141,12 +151,13 @@ def _with_mean_spectra(classifier: Classifier, samples: np.ndarray, labels: np.n
         classifier,
         prototypes=classifier.prototypes[kept],
         starts=np.searchsorted(kept, classifier.starts),
-        spectra=np.array([samples[winners == winner].mean(axis=0) for winner in kept]),
+        spectra=np.array([samples[winners == winner].mean(axis=0, dtype=float) for winner in kept]),
     )
 
 
 def _rescaled(classifier: Classifier, samples: np.ndarray) -> Classifier:
     """The cost leaves the scale of distances free, and calibration pools those of several classifiers."""
-    factor = float(np.median(classifier.sample_distances(_floats(samples)).min(axis=0)) + 1e-12) ** -0.5
+    distances = np.hstack([classifier.sample_distances(_floats(part)) for part in pieces(samples)])
+    factor = float(np.median(distances.min(axis=0)) + 1e-12) ** -0.5
     projection = replace(classifier.projection, matrix=classifier.projection.matrix * factor)
     return replace(classifier, projection=projection, prototypes=classifier.prototypes * factor)

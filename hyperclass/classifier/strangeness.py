@@ -6,11 +6,13 @@ overlook brightness.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from ..core.kernels import TINY, kernel
+from .lanes import WIDTH, filled, if_less, least, load, picked, store
 from .nearest_classes import two_nearest
 
 USUAL_LEVELS = 0.25, 0.75  # quantiles of the brightness of a class's prototypes
@@ -58,10 +60,14 @@ class Gauge:
 
     def apply(self, distances: np.ndarray, points: np.ndarray) -> None:
         """In place, to planes (classes, pixels), of the planes (rank, pixels) that were projected."""
-        nearest, work = two_nearest(distances), np.empty((5, distances.shape[1]), np.float32)
-        _scale(
-            distances, points, nearest, work, self.light, self.levels, self.spreads, self.gaps, self.limits
-        )
+        _scale(distances, points, two_nearest(distances), self.light, self._pairs, *self.limits)
+
+    @cached_property
+    def _pairs(self) -> np.ndarray:
+        """Rows of low level, high level, spread and gap, with a column for each nearest class and rival."""
+        (low, high), spreads = self.levels.T + self.limits[0], np.repeat(self.spreads, len(self.spreads))
+        parts = np.minimum.outer(low, low), np.maximum.outer(high, high), spreads, self.gaps
+        return np.array([part.ravel() for part in parts], np.float32)
 
 
 def class_spreads(distances: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -86,37 +92,27 @@ def _scale(
     distances: np.ndarray,
     points: np.ndarray,
     nearest: np.ndarray,
-    work: np.ndarray,
     light: np.ndarray,
-    levels: np.ndarray,
-    spreads: np.ndarray,
-    gaps: np.ndarray,
-    limits: np.ndarray,
+    pairs: np.ndarray,
+    dim: float,
+    ordinary: float,
 ) -> None:
-    count, dim, ordinary, zero, one = distances.shape[1], limits[0], limits[1], np.float32(0), np.float32(1)
-    first, second, level, spread, gap = nearest[1], nearest[2], work[0], work[1], work[2]
-    low, high = work[3], work[4]
-    for i in range(count):  # apart from the arithmetic, so that it vectorises
-        near, rival = np.uint32(nearest[0, i]), np.uint32(nearest[3, i])
-        low[i], high[i] = min(levels[near, 0], levels[rival, 0]), max(levels[near, 1], levels[rival, 1])
-        level[i], spread[i], gap[i] = light[-1], spreads[near], gaps[near, rival]
-    for axis in range(len(light) - 1):
-        row, weight = points[axis], light[axis]
-        for i in range(count):
-            level[i] += weight * row[i]
-    for i in range(count):
-        d = first[i] + TINY
-        along = d - second[i] + gap[i]  # twice the way along the line between the classes, times its length
-        along = along if along > zero else zero
-        own = (level[i] if level[i] > zero else zero) + dim
-        beyond = (low[i] + dim) / own if own < low[i] + dim else own / (high[i] + dim)
-        beyond = beyond if beyond < MOST_BEYOND else MOST_BEYOND
-        beyond = beyond * beyond if beyond > one else one
-        factor = (one - along * along / (np.float32(4) * gap[i] * d)) / spread[i] + beyond * beyond - one
-        least = ordinary / (np.float32(0.8) * d + np.float32(0.2) * ordinary)
-        least = least if least < one else one
-        level[i] = factor if factor > least else least
-    for label in range(len(distances)):
-        row = distances[label]
-        for i in range(count):
-            row[i] *= level[i]
+    for lane in range(0, distances.shape[1], WIDTH):
+        pair, zero = load(nearest, 0, lane) * len(distances) + load(nearest, 3, lane), filled(0)
+        level = filled(light[-1])
+        for axis in range(len(light) - 1):
+            level = level - load(points, axis, lane) * -light[axis]
+        own, low = if_less(zero, level, level, zero) + dim, picked(pairs, 0, pair)
+        beyond = if_less(own, low, low, own) / if_less(own, low, own, picked(pairs, 1, pair))
+        beyond = least(beyond, MOST_BEYOND)
+        beyond = if_less(filled(1), beyond, beyond * beyond, filled(1))
+        d, gap = load(nearest, 1, lane) + TINY, picked(pairs, 3, pair)
+        along = (
+            d - load(nearest, 2, lane) + gap
+        )  # twice the way along the line between them, times its length
+        along = if_less(zero, along, along, zero)
+        factor = (1 - along * along / (gap * 4 * d)) / picked(pairs, 2, pair) - beyond * (0 - beyond) - 1
+        floor = least(ordinary / (d * 0.8 - np.float32(-0.2) * ordinary), 1)
+        factor = if_less(floor, factor, factor, floor)
+        for label in range(len(distances)):
+            store(distances, label, lane, load(distances, label, lane) * factor)

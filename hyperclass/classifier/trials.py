@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from ..core.progress import announce
-from ..core.threads import thread_pool
+from ..core.threads import return_memory, thread_pool
 from .folds import Fold, fold_weights
 from .learner import Learner
 from .srng import Settings
@@ -21,6 +22,7 @@ USUAL, FEW, MANY = 16, 5, 40  # prototypes per class. The last two must prove be
 PROOF = 1.5  # standard errors
 PUPILS_PER_SAMPLE, MOST_PUPILS = 20, 6000
 GAUGE_PIXELS = 2000
+BANDS_AT_ONCE = 4000  # of all the classifiers that are being trained. Each band takes about 50 KB
 
 
 def capacities(settings: Settings, labels: np.ndarray, taught: bool = False) -> list[Settings]:
@@ -109,6 +111,7 @@ class Trials:
         classifiers = []
         for trained in self.pool.map(train, range(len(self.folds)), [fold.train for fold in self.folds]):
             classifiers.append(trained)
+            return_memory()
             self.done += 1
             announce("Training", self.done, self.total)
         judge = judge or (lambda classifier, rows: classifier.sample_distances(self.learner.samples[rows]))
@@ -145,7 +148,9 @@ def trials_of(learner: Learner, groups: np.ndarray, folds: list[Fold], count: in
     """For at most `count` trials."""
     total = len(folds) * count + 1
     announce("Training", 0, total)
+    at_once = int(np.clip(BANDS_AT_ONCE // learner.samples.shape[-1], 1, cpu_count()))
+    return_memory()
     # Threads inside BLAS would fight ours, and their number would change the rounding.
-    with threadpool_limits(1, "blas"), thread_pool() as pool:
+    with threadpool_limits(1, "blas"), thread_pool(at_once) as pool:
         yield Trials(learner, groups, folds, pool, total)
     announce("Training", total, total)

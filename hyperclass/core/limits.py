@@ -1,5 +1,7 @@
 """Sizes past which input is refused at once, each well above real use, and the size of a piece of work."""
 
+import numpy as np
+
 from .errors import InputError
 
 MAX_BANDS = 4096
@@ -29,6 +31,11 @@ def check_pixel_count(shape: tuple[int, int], name: str) -> None:
 def square_side(layers: int) -> int:
     """The side, a power of two, of the largest block of this many float32 layers to work on at once."""
     return 1 << min(10, ((BLOCK_BYTES // (4 * layers)).bit_length() - 1) // 2)
+
+
+def pieces(table: np.ndarray) -> list[np.ndarray]:
+    """Its rows in parts that are small even as float64."""
+    return np.array_split(table, min(len(table), 8 * table.size // BLOCK_BYTES + 1) or 1)
 
 
 def fitted(side: int, shape: tuple[int, int]) -> tuple[int, int]:

@@ -40,7 +40,7 @@ def deflate_repeats(tile: np.ndarray) -> bytes:
         return deflate(tile)
     words = np.empty(len(start) + count + 1, np.uint32)
     size = _pack(codes[: len(start) + count], words)
-    return words.view(np.uint8)[:size].tobytes() + isal_zlib.adler32(tile.data).to_bytes(4, "big")
+    return b"".join([words.data.cast("B")[:size], isal_zlib.adler32(tile.data).to_bytes(4, "big")])
 
 
 @kernel

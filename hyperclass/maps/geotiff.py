@@ -72,7 +72,7 @@ def encode(
 
 def _tile(bands: Planes, row: int, col: int, shape: Shape, reduction: int, compress: Compress) -> Tile:
     height, width = bands[0].shape
-    buffer = np.zeros(shape, bands[0].dtype)
+    buffer = (np.empty if (height, width) == shape else np.zeros)(shape, bands[0].dtype)
     packed = []
     for band in bands:
         buffer[:height, :width] = band
@@ -122,9 +122,11 @@ class Writer:
     def add(self, tiles: Sequence[Tile], depth: int = 0) -> None:
         level = self._levels[depth]
         for tile in tiles:
-            for band, packed in enumerate(tile.packed):
-                level.offsets[band, tile.row, tile.col] = self._file.tell()
-                level.sizes[band, tile.row, tile.col] = self._file.write(packed)
+            level.sizes[:, tile.row, tile.col] = sizes = [*map(len, tile.packed)]
+            level.offsets[:, tile.row, tile.col] = [
+                *itertools.accumulate(sizes[:-1], initial=self._file.tell())
+            ]
+            self._file.writelines(tile.packed)
             for coarser in self._levels[depth + 1 : depth + 2]:
                 if finished := coarser.gather(tile, coarser.factor // level.factor):
                     self.add([finished], depth + 1)

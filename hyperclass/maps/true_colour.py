@@ -20,7 +20,7 @@ from ..geo.datasets import grid_of, opened
 from ..geo.grid import Grid
 from ..scenes.pixels import probe
 from ..scenes.previews import colour_bands, for_picture, stretch
-from ..scenes.scene import encoded, file_band, provenance_of
+from ..scenes.scene import cube_of, encoded, file_bands, provenance_of
 from . import virtual_rasters
 from .block_stream import stream
 from .geotiff import Tile, creating, encode
@@ -69,10 +69,10 @@ class FromMap:
 class FromScene:
     def __init__(self, scene: xr.DataArray, map_grid: Grid, rgb: Any) -> None:
         self.indices = colour_bands(scene, rgb)
-        self.scene = for_picture(scene, self.indices)
+        self.cube = cube_of(for_picture(scene, self.indices))
         self.title = "True colour" if self.indices.true_colour else "False colour"
         self.files = provenance_of(scene).files
-        self.places = [file_band(scene, index) for index in self.indices]
+        self.places = file_bands(scene, self.indices)
         self.rows, self.cols, self.grid = _part_under(map_grid, Grid.of(scene))
 
     def target(self, layout: Layout, composite: bool) -> Path:
@@ -80,8 +80,8 @@ class FromScene:
         return layout.rgb if composite or not self._links(layout.map.parent) else layout.rgb_link
 
     def write(self, layout: Layout, composite: bool) -> TrueColour:
-        limits = stretch(probe(self.scene, self.indices).T)
-        raw = encoded(self.scene, self.indices)
+        limits = stretch(probe(self.cube, self.indices).T)
+        raw = encoded(self.cube, self.indices)
         if links := [] if composite else self._links(layout.map.parent):
             fill = np.fmax(raw.coding.nodata, 0 if raw.collar == 0 else np.nan)
             rules = np.column_stack([raw.coding.scale, raw.coding.offset, fill]).tolist()
@@ -109,7 +109,7 @@ class FromScene:
     def _links(self, folder: Path) -> list[tuple[str, str, int]]:
         """Each band's file, from the folder and from here, and its number there; none unless all have one."""
         places = self.places
-        links = [(path, *place) for place in places if place and (path := relative_path(place[0], folder))]
+        links = [(path, *place) for place in places if (path := relative_path(place[0], folder))]
         return links if len(links) == len(places) else []
 
 

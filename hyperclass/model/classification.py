@@ -10,6 +10,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 import xarray as xr
+from dask.layers import ArraySliceDep
 
 from ..classifier.context import halo
 from ..classifier.probabilities import probabilities
@@ -22,9 +23,8 @@ from ..core.coding import Coding, without_collar
 from ..core.files import PathLike
 from ..core.provenance import Provenance
 from ..core.results import LAYERS, MapInfo, Thresholds
-from ..geo.grid import Grid
 from ..scenes.pixels import probe
-from ..scenes.scene import date_of, encoded, is_foreign, provenance_of, unfilled
+from ..scenes.scene import cube_of, date_of, encoded, is_foreign, provenance_of, unfilled
 from .calibrated import Model, load_model, survey_in
 from .scene_match import ScaleCheck, notice_if_unlike, open_for, recogniser_for
 from .value_range import check_scale
@@ -86,9 +86,9 @@ def classify(
     )
     sharpness = survey_in(model, "to give probabilities").sharpness if probabilities else None
     check = ScaleCheck(scene, indices, model.value_range) if recogniser.transforms.keeps_scale else None
-    unlike = False
-    if not is_foreign(scene):
-        pixels = probe(scene, indices)
+    cube, unlike = cube_of(scene), False
+    if not is_foreign(cube):
+        pixels = probe(cube, indices)
         if check:
             check_scale(scene, indices, model.value_range, pixels)
         check, unlike = None, notice_if_unlike(scene, model, recogniser, pixels)
@@ -99,9 +99,9 @@ def classify(
         recogniser = replace(recogniser, trained=replace(recogniser.classifier, two_only=True))
     depth = len(LAYERS) + len(by_class) * len(model.codes)
     if model.context > 1:
-        stored = encoded(scene, indices, halo(model.context), depth)
+        stored = encoded(cube, indices, halo(model.context), depth)
     else:
-        stored, filling = unfilled(scene, indices, depth)
+        stored, filling = unfilled(cube, indices, depth)
         steps = Transforms([Fill(filling), *recogniser.transforms]) if filling else recogniser.transforms
         recogniser = replace(recogniser, transforms=steps)
     task = _Task(
@@ -118,7 +118,7 @@ def classify(
     stack = _blocks(task, stored.values, stored.cores)
 
     layers: dict[str, Any] = {name: (("y", "x"), _part(stack, index)) for index, name in enumerate(LAYERS)}
-    coords = Grid.of(scene).coords()
+    coords = cube.grid.coords()
     for name, first in zip(by_class, count(len(LAYERS), len(model.codes)), strict=False):
         layers[name] = ("label", "y", "x"), stack[first : first + len(model.codes)]
         coords["label"] = model.codes
@@ -143,7 +143,7 @@ class _Task:
     def layers(self) -> int:
         return len(LAYERS) + (self.p_values + bool(self.sharpness)) * len(self.codes)
 
-    def __call__(self, block: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+    def __call__(self, block: np.ndarray, rows: slice, cols: slice) -> np.ndarray:
         """`rows` and `cols` are the block's own, without its halo, counted from the scene's corner."""
         block = without_collar(block, self.collar)
         if self.check:
@@ -157,16 +157,17 @@ class _Task:
                 part[4 : 4 + len(self.codes)] = self.calibration.rounded_p_values(distances)
             if self.sharpness:
                 part[-len(self.codes) :] = probabilities(distances, self.sharpness)
-        top, left = (min(int(own[0]), halo(self.recogniser.context)) for own in (rows, cols))
-        return out.reshape(-1, height, width)[:, top : top + len(rows), left : left + len(cols)]
+        top, left = (min(own.start, halo(self.recogniser.context)) for own in (rows, cols))
+        return out.reshape(-1, height, width)[
+            :, top : top + rows.stop - rows.start, left : left + cols.stop - cols.start
+        ]
 
 
 def _blocks(task: _Task, values: da.Array, cores: tuple[tuple[int, ...], ...]) -> da.Array:
-    rows, cols = (da.arange(sum(sizes), chunks=(sizes,)) for sizes in cores)
     return da.blockwise(
         partial(_run, task),  # as an argument, Dask would compute the scene that the check holds
         "lyx",
-        *(values, "byx", rows, "y", cols, "x"),
+        *(values, "byx", ArraySliceDep(cores), "yx"),
         new_axes={"l": task.layers},
         adjust_chunks=dict(zip("yx", cores, strict=True)),
         align_arrays=False,
@@ -175,8 +176,8 @@ def _blocks(task: _Task, values: da.Array, cores: tuple[tuple[int, ...], ...]) -
     )
 
 
-def _run(task: _Task, blocks: list[np.ndarray], rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-    return task(blocks[0], rows, cols)
+def _run(task: _Task, blocks: list[np.ndarray], window: tuple[slice, slice]) -> np.ndarray:
+    return task(blocks[0], *window)
 
 
 def _part(stack: da.Array, index: int) -> da.Array:

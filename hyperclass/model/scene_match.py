@@ -15,8 +15,7 @@ from ..core.bands import Bands
 from ..core.coding import Coding
 from ..core.errors import InputError, warn
 from ..core.units import check_units
-from ..geo.grid import Grid
-from ..scenes.scene import date_of, name_of, open_scene, provenance_of
+from ..scenes.scene import cube_of, date_of, name_of, open_scene, provenance_of
 from .appearance import FEW_PIXELS, UNLIKE
 from .calibrated import Model
 from .seasons import on_season
@@ -30,20 +29,21 @@ def open_for(scene: Any, model: Model) -> xr.DataArray:
 
 def recogniser_for(scene: xr.DataArray, model: Model) -> tuple[Recogniser, list[int]]:
     """The model's recogniser for this scene's bands, and the indices of those that it takes."""
-    offered = Bands.of(scene)
+    cube = cube_of(scene)
+    offered = cube.bands
     trained_here = len(offered) == len(model.bands) + len(model.dropped) and set(model.bands) <= set(offered)
-    trained_here &= any(location.grid == Grid.of(scene) for location in model.locations)
-    same = {location.date for location in model.locations} == {date_of(scene) or None}
+    trained_here &= any(location.grid == cube.grid for location in model.locations)
+    same = {location.date for location in model.locations} == {date_of(cube) or None}
     same |= trained_here and (not model.units or set(provenance_of(scene).files) <= set(model.inputs))
-    check_units(name_of(scene), scene.attrs.get("units", ""), "the model", model.units, same_scene=same)
-    indices, resample = resampling(model.bands, offered, name_of(scene), quiet=trained_here)
+    check_units(name_of(cube), scene.attrs.get("units", ""), "the model", model.units, same_scene=same)
+    indices, resample = resampling(model.bands, offered, name_of(cube), quiet=trained_here)
     return replace(model.recogniser, transforms=Transforms(resample + model.recogniser.transforms)), indices
 
 
 def notice_if_unlike(scene: xr.DataArray, model: Model, recogniser: Recogniser, pixels: np.ndarray) -> bool:
     """Whether the scene's `probe` lies further from the classes than the model's own scene did."""
-    files = set(provenance_of(scene).files)
-    if not model.appearance or (provenance_of(scene).paths and files and files <= set(model.inputs)):
+    source = provenance_of(scene)
+    if not model.appearance or (source.paths and source.files and set(source.files) <= set(model.inputs)):
         return False
     if len(pixels := pixels[np.isfinite(pixels).all(axis=1)]) < FEW_PIXELS:
         return False

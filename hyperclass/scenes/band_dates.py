@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from ..core.bands import Band
@@ -19,8 +20,8 @@ def with_band_dates(cube: Cube) -> Cube:
     if cube.bands.dates or len(cube.bands) < 2 or not cube.bands.named:
         return cube
     labels = [str(band.label) for band in cube.bands]
-    dates = [*map(date_in, labels)]
-    if not all(dates) or len(set(dates)) < 2 or any(map(quality_named, labels)):
+    dates = [*takewhile(bool, map(date_in, labels))]
+    if len(dates) < len(labels) or len(set(dates)) < 2 or any(map(quality_named, labels)):
         return cube
     words = [re.findall(r"[^\W_]+", without_date(label)) for label in labels]
     everywhere = set(words[0]).intersection(*words)

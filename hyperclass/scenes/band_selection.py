@@ -83,7 +83,8 @@ def items(wanted: Any, bands: Iterable[Band] = ()) -> list:
 def named(bands: Bands, item: Any) -> int | None:
     """The band with this name or number."""
     if isinstance(item, str):
-        for same in (lambda band: band.label == item, lambda band: band.key == Band(item).key):
+        key = Band(item).key
+        for same in (lambda band: band.label == item, lambda band: band.key == key):
             if found := [index for index, band in enumerate(bands) if same(band)]:
                 return found[0]
         item = int(item) if item.isdecimal() else None

@@ -128,7 +128,8 @@ def open_scene(
 
 
 def cube_of(scene: Any) -> Cube:
-    cube = _unaltered(scene) or cube_behind(open_scene(scene))
+    """Whoever asks much about one scene passes its cube on, which need not be checked for changes again."""
+    cube = scene if isinstance(scene, Cube) else _unaltered(scene) or cube_behind(open_scene(scene))
     assert cube is not None
     return cube
 
@@ -178,12 +179,13 @@ def date_of(scene: Any) -> str:
     return f"{dates[0]}/{dates[-1]}" if (dates := cube.bands.dates) else cube.facts.date
 
 
-def file_band(scene: Any, index: int) -> tuple[str, int] | None:
-    """The file and band number in which GDAL finds a band's stored values, if there is a lasting one."""
+def file_bands(scene: Any, indices: Sequence[int]) -> list[tuple[str, int]]:
+    """The file and band number in which GDAL finds each band's stored values, if all have a lasting one."""
     cube = cube_of(scene)
-    file = cube.channels[index].file
-    lasting = file and provenance_of(scene).paths and not paths.is_unpacked(file[0])
-    return file if lasting and not cube.bands.dates else None
+    files = [
+        file for index in indices if (file := cube.channels[index].file) and not paths.is_unpacked(file[0])
+    ]
+    return files if len(files) == len(indices) and provenance_of(scene).paths and not cube.bands.dates else []
 
 
 def _unaltered(scene: Any) -> Cube | None:

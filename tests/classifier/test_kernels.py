@@ -2,6 +2,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import numba
 import numpy as np
 import pytest
 import reference
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 from hyperclass.classifier.committee import Committee
 from hyperclass.classifier.context import ContextClassifier, WindowMeans
+from hyperclass.classifier.cost import DISTANCES, SLOPES, gradient
 from hyperclass.classifier.metrics import METRICS
 from hyperclass.classifier.nearest_classes import two_nearest
 from hyperclass.classifier.projection import Projection
@@ -29,6 +31,13 @@ def classifier(metric, prototypes, starts, **options):
     return Classifier(
         METRICS[metric], identity, np.float32(prototypes), np.array(starts), None, None, **options
     )
+
+
+def gradient_of(metric, *arguments):
+    metric = METRICS[metric]
+    arguments = metric.mixes, *arguments
+    compiled = gradient.compile((DISTANCES, SLOPES, *map(numba.typeof, arguments)))
+    return compiled(metric.distances, metric.slopes, *arguments)
 
 
 def test_functional_distance_worked_out_by_hand():
@@ -113,7 +122,7 @@ def test_gradient_matches_finite_differences(metric, gamma):
         steps = 1e-6 * np.eye(values.size).reshape(-1, *values.shape)
         return np.reshape([(function(values + h) - function(values - h)) / 2e-6 for h in steps], values.shape)
 
-    found = METRICS[metric].gradient(batch, labels, prototypes, omega, starts, gamma, 3.0)
+    found = gradient_of(metric, batch, labels, prototypes, omega, starts, gamma, 3.0)
     prototypes, omega = np.float64(prototypes), np.float64(omega)
     expected = (
         differences(lambda w: cost(w, omega), prototypes),
@@ -126,7 +135,7 @@ def test_gradient_matches_finite_differences(metric, gamma):
 
 def test_gradient_is_finite_on_prototypes_of_two_classes():
     zeros = np.zeros((2, 3), np.float32)
-    found = METRICS["relevance"].gradient(zeros, np.arange(2), zeros, zeros[:1], np.arange(3), 1.0, 7.0)
+    found = gradient_of("relevance", zeros, np.arange(2), zeros, zeros[:1], np.arange(3), 1.0, 7.0)
     assert all(np.isfinite(part).all() for part in found)
 
 

@@ -13,7 +13,7 @@ from scenes import products
 from hyperclass import InputError, InputWarning, open_scene
 from hyperclass.scenes.description import describe
 from hyperclass.scenes.previews import preview
-from hyperclass.scenes.scene import encoded, file_band, provenance_of
+from hyperclass.scenes.scene import encoded, file_bands, provenance_of
 
 WAVELENGTHS = np.arange(400.0, 2500, 50)
 DRY = ((WAVELENGTHS < 1340) | (WAVELENGTHS > 1445)) & ((WAVELENGTHS < 1790) | (WAVELENGTHS > 1955))
@@ -54,7 +54,7 @@ def test_landsat(tmp_path, form):
     scene = check(source, expected, [443, 482, 562, 655, 865, 1610, 2200], CLOUD)
     assert encoded(scene).values.dtype == "uint16"
     assert provenance_of(scene).paths == [str(source)]
-    assert (file_band(scene, 0) is None) == (form in ("gztar", "zip"))
+    assert (not file_bands(scene, [0])) == (form in ("gztar", "zip"))
 
 
 def test_landsat_band_files_know_their_satellite(tmp_path):

@@ -4,15 +4,14 @@ from functools import partial
 
 import numpy as np
 
-from ...core.kernels import inner, kernel
-from ..cost import cost_gradient, weighted_cost_gradient
+from ...core.kernels import kernel
 from ..lanes import WIDTH, filled, least, load, planes, store, zeros
 from ..noise import deviation
 from ..projection import Projection
 from .interface import BandRuns, Finish, Metric, Start
 
 
-@kernel
+@partial(kernel, by_address=True)
 def nearest_in_class(
     points: np.ndarray, count: int, prototypes: np.ndarray, starts: np.ndarray, two_only: bool
 ) -> np.ndarray:
@@ -22,13 +21,13 @@ def nearest_in_class(
     float32 to hold their small sum.
     """
     rank, out = len(points), planes(len(starts) - 1, count)
-    slopes, squares = zeros(len(prototypes), rank), zeros(1, len(prototypes))[0]
+    weights, squares = zeros(len(prototypes), rank), zeros(1, len(prototypes))[0]
     for c in range(len(starts) - 1):
         for later in range(starts[c] + 1, starts[c + 1]):
             square = np.float32(0)
             for k in range(rank):
                 w = prototypes[later, k] - prototypes[starts[c], k]
-                slopes[later, k] = -(w + w)
+                weights[later, k] = -(w + w)
                 square += w * w
             squares[later] = square
     shifted = zeros(rank, WIDTH)
@@ -45,48 +44,24 @@ def nearest_in_class(
                 one, other = filled(squares[p]), filled(squares[q])
                 for k in range(rank):
                     z = load(shifted, k, 0)
-                    one, other = one + z * slopes[p, k], other + z * slopes[q, k]
+                    one, other = one + z * weights[p, k], other + z * weights[q, k]
                 nearest = least(least(one, other), nearest)
             store(out, c, lane, base - least(base, 0 - nearest))  # never below 0
     return out
 
 
-@inner
-def slope(point: np.ndarray, prototype: np.ndarray, out: np.ndarray) -> None:
-    for k in range(len(point)):
-        out[k] = np.float32(2) * (point[k] - prototype[k])
-
-
-@inner
-def point_gradient(
-    points: np.ndarray,
-    labels: np.ndarray,
-    prototypes: np.ndarray,
-    starts: np.ndarray,
-    gamma: float,
-    beta: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    return cost_gradient(nearest_in_class, slope, points, labels, prototypes, starts, gamma, beta)
-
-
 @partial(kernel, by_address=True)
-def gradient(
-    batch: np.ndarray,
-    labels: np.ndarray,
-    prototypes: np.ndarray,
-    omega: np.ndarray,
-    starts: np.ndarray,
-    gamma: float,
-    beta: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    return weighted_cost_gradient(point_gradient, batch, labels, prototypes, omega, starts, gamma, beta)
+def slopes(differences: np.ndarray, count: int) -> None:
+    for i in range(count):
+        for k in range(differences.shape[1]):
+            differences[i, k] += differences[i, k]
 
 
 class Euclidean(Metric):
     """Every band has a factor, which subclasses learn. Here it stays 1."""
 
     name = "euclidean"
-    distances, gradient = staticmethod(nearest_in_class), staticmethod(gradient)
+    distances, slopes = staticmethod(nearest_in_class), staticmethod(slopes)
     rate = 0.0  # at which the factors are learned
     power = 2  # a band's relevance is its factor to this power
 

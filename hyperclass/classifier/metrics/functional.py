@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...core.kernels import inner, kernel
-from ..cost import cost_gradient, weighted_cost_gradient
-from ..lanes import WIDTH, filled, load, planes, store, summed, within
+from ..lanes import WIDTH, filled, load, planes, store, summed, within, zeros
 from . import euclidean
 from .interface import BandRuns
 from .relevance import Relevance
@@ -18,7 +17,7 @@ from .relevance import Relevance
 POOLED = 3  # bands to one dimension of the bound
 
 
-@kernel
+@partial(kernel, by_address=True)
 def nearest_in_class(
     points: np.ndarray, count: int, prototypes: np.ndarray, starts: np.ndarray, two_only: bool
 ) -> np.ndarray:
@@ -94,21 +93,22 @@ def _distance(work: np.ndarray, prototypes: np.ndarray, p: Any, bands: int) -> A
     return summed(total) * np.float32(0.25)
 
 
-@inner
-def slope(point: np.ndarray, prototype: np.ndarray, out: np.ndarray) -> None:
-    bands = len(point)
+@partial(kernel, by_address=True)
+def slopes(differences: np.ndarray, count: int) -> None:
+    bands = differences.shape[1]
     # With size = |z|, and cut = the product over the sum of two sizes whose signs differ,
     # A + B = size - (cut behind + cut ahead) / 2. Index k + 1 is band k, and both ends are zero.
-    z, area = np.zeros(bands + 2, np.float32), np.zeros(bands + 2, np.float32)
-    for k in range(bands):
-        z[k + 1] = point[k] - prototype[k]
-    for k in range(bands):
-        behind, ahead = _beyond(z[k + 1], z[k]), _beyond(z[k + 1], z[k + 2])
-        area[k + 1] = abs(z[k + 1]) * (np.float32(1) - np.float32(0.5) * (behind + ahead))
-    for k in range(bands):
-        behind, ahead = _beyond(z[k + 1], z[k]), _beyond(z[k + 1], z[k + 2])
-        cuts = (area[k + 1] + area[k]) * behind * behind + (area[k + 1] + area[k + 2]) * ahead * ahead
-        out[k] = np.sign(z[k + 1]) * (area[k + 1] + area[k + 1] - cuts)
+    z, area = zeros(1, bands + 2)[0], zeros(1, bands + 2)[0]
+    for i in range(count):
+        for k in range(bands):
+            z[k + 1] = differences[i, k]
+        for k in range(bands):
+            behind, ahead = _beyond(z[k + 1], z[k]), _beyond(z[k + 1], z[k + 2])
+            area[k + 1] = abs(z[k + 1]) * (np.float32(1) - np.float32(0.5) * (behind + ahead))
+        for k in range(bands):
+            behind, ahead = _beyond(z[k + 1], z[k]), _beyond(z[k + 1], z[k + 2])
+            cuts = (area[k + 1] + area[k]) * behind * behind + (area[k + 1] + area[k + 2]) * ahead * ahead
+            differences[i, k] = np.sign(z[k + 1]) * (area[k + 1] + area[k + 1] - cuts)
 
 
 @inner
@@ -117,34 +117,9 @@ def _beyond(z: float, neighbour: float) -> Any:
     return neighbour / (neighbour - z) if z * neighbour < 0 else np.float32(0)
 
 
-@inner
-def point_gradient(
-    points: np.ndarray,
-    labels: np.ndarray,
-    prototypes: np.ndarray,
-    starts: np.ndarray,
-    gamma: float,
-    beta: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    return cost_gradient(nearest_in_class, slope, points, labels, prototypes, starts, gamma, beta)
-
-
-@partial(kernel, by_address=True)
-def gradient(
-    batch: np.ndarray,
-    labels: np.ndarray,
-    prototypes: np.ndarray,
-    omega: np.ndarray,
-    starts: np.ndarray,
-    gamma: float,
-    beta: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    return weighted_cost_gradient(point_gradient, batch, labels, prototypes, omega, starts, gamma, beta)
-
-
 class Functional(Relevance):
     name = "functional"
-    distances, gradient = staticmethod(nearest_in_class), staticmethod(gradient)
+    distances, slopes = staticmethod(nearest_in_class), staticmethod(slopes)
     power = 1
 
     def order(self, runs: BandRuns) -> np.ndarray:

@@ -37,13 +37,17 @@ class Metric(ABC):
     the prototypes from `starts[c]` up to `starts[c + 1]`. With `two_only`, the distances of all but a
     pixel's two nearest classes need only be large enough to leave those two the nearest.
 
-    `gradient(batch, labels, prototypes, omega, starts, gamma, beta)` gives the gradient of the batch's
-    mean cost by the prototypes and by `omega`.
+    `slopes(differences, count)` takes so many rows of point less prototype, and puts in the place of each
+    the derivative of the distance by it.
+
+    If the metric `mixes` bands, `omega` is a matrix (rank, bands) that brings samples among the prototypes.
+    If not, it is (1, bands): the logarithm of a factor on each band of both.
     """
 
     name: ClassVar[str]
     distances: ClassVar[Callable[..., np.ndarray]]
-    gradient: ClassVar[Callable[..., tuple[np.ndarray, np.ndarray]]]
+    slopes: ClassVar[Callable[..., None]]
+    mixes = False
     most_steps = 2000
     aided = False  # by the scene's unlabelled pixels and a season's features; else it is as published
 
@@ -59,7 +63,7 @@ class Metric(ABC):
 
     def among_prototypes(self, inputs: np.ndarray, omega: np.ndarray) -> np.ndarray:
         """Samples as training sees them, in the space where it keeps the prototypes."""
-        return inputs
+        return inputs @ omega.T if self.mixes else inputs
 
     @abstractmethod
     def finish(self, start: Start, prototypes: np.ndarray, samples: np.ndarray) -> Finish:

@@ -1,14 +1,11 @@
 """The squared Euclidean distance after a learned linear map, `omega` (rank, bands), to few dimensions."""
 
-from functools import partial
-
 import numpy as np
 
-from ...core.kernels import kernel
-from ..lanes import zeros
+from ...core.limits import pieces
 from ..noise import AT_ONCE, MOST_BANDS, class_residuals, noise_by_worth
 from ..projection import Projection
-from .euclidean import nearest_in_class, point_gradient
+from .euclidean import nearest_in_class, slopes
 from .interface import BandRuns, Finish, Metric, Start
 
 RIDGE = 5  # in units of each band's noise variance, added in every direction before whitening
@@ -18,26 +15,10 @@ RATE = 0.03  # of omega's mean magnitude
 ANCHOR = 0.01
 
 
-@partial(kernel, by_address=True)
-def gradient(
-    batch: np.ndarray,
-    labels: np.ndarray,
-    prototypes: np.ndarray,
-    omega: np.ndarray,
-    starts: np.ndarray,
-    gamma: float,
-    beta: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    points, by_omega = zeros(len(batch), len(omega)), zeros(len(omega), batch.shape[1])
-    np.dot(batch, omega.T, points)
-    by_point, by_prototype = point_gradient(points, labels, prototypes, starts, gamma, beta)
-    return by_prototype, np.dot(by_point.T, batch, by_omega)
-
-
 class Matrix(Metric):
     name = "matrix"
-    distances, gradient = staticmethod(nearest_in_class), staticmethod(gradient)
-    most_steps, aided = 6000, True
+    distances, slopes = staticmethod(nearest_in_class), staticmethod(slopes)
+    most_steps, aided, mixes = 6000, True, True
 
     def noise(self, samples: np.ndarray, labels: np.ndarray) -> np.ndarray:
         return noise_by_worth(samples, labels)
@@ -47,7 +28,8 @@ class Matrix(Metric):
     ) -> Start:
         """Whitening within classes, followed by the leading principal axes."""
         centre = samples.mean(axis=0)
-        standard = (samples - centre) / noise
+        standard = samples - centre
+        standard /= noise
         span = _leading_axes(standard) if standard.shape[1] > MOST_BANDS else None
         standard = standard if span is None else standard @ span
         residuals = class_residuals(standard, labels)
@@ -63,12 +45,10 @@ class Matrix(Metric):
         omega = np.ascontiguousarray(leading.T * half, np.float32)
         return Start(centre, basis, omega, RATE * np.abs(omega).mean(), ANCHOR)
 
-    def among_prototypes(self, inputs: np.ndarray, omega: np.ndarray) -> np.ndarray:
-        return inputs @ omega.T
-
     def finish(self, start: Start, prototypes: np.ndarray, samples: np.ndarray) -> Finish:
         matrix = start.omega @ start.basis.T
-        relevances = ((matrix * samples.std(axis=0)) ** 2).sum(axis=0)
+        spreads = np.concatenate([bands.std(axis=1, dtype=float) for bands in pieces(samples.T)])
+        relevances = ((matrix * spreads) ** 2).sum(axis=0)
         return Finish(Projection(start.centre, matrix), prototypes, None, relevances)
 
 

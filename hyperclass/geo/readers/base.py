@@ -95,7 +95,8 @@ def place(piece: tuple[slice, slice], rows: slice, cols: slice) -> list[slice]:
 
 def runs(bands: Sequence[int]) -> list[tuple[int, int]]:
     """Where each stretch of consecutive numbers starts and stops."""
-    return list(pairwise([0, *(np.flatnonzero(np.diff(bands) != 1) + 1).tolist(), len(bands)]))
+    breaks = (at for at, (one, other) in enumerate(pairwise(bands), 1) if other != one + 1)
+    return list(pairwise([0, *breaks, len(bands)]))
 
 
 def take(values: np.ndarray, bands: Sequence[int]) -> np.ndarray:

@@ -86,7 +86,7 @@ class TiffReader(MappedReader):
         (down, top), (across, left) = map(divmod, (rows.start, cols.start), self.stored_block)
         starts = self.offsets[:, down, across] + top * self.strides[0] + left * self.strides[1]
         strides = self.strides[0] * rows.step, self.strides[1] * cols.step
-        shape, steps = extent(rows, cols), np.diff(starts)
+        shape, steps = extent(rows, cols), starts[1:] - starts[:-1]
         if not self.by_pixel and (steps != steps[:1]).any():
             planes = [np.ndarray(shape, self.stored_dtype, file, starts[band], strides) for band in bands]
             return np.array(planes, self.dtype)

@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 from isal import igzip_lib
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 from tifffile import COMPRESSION, PREDICTOR
 
 from ...core.kernels import kernel
@@ -19,6 +22,7 @@ else:
 Fetch = Callable[[int, int], bytes]  # so many of a block's stored bytes, from this one on, or what is left
 
 PIECE = 2**19  # bytes
+VECTOR = 8
 FAILURES: tuple[Any, ...] = (EOFError, igzip_lib.IsalError, zstd.ZstdError)
 CLEAR, END, CODES = 256, 257, 4096  # of LZW
 LONGEST_RUN = CODES**2 // 2  # bytes between two of its CLEAR codes
@@ -126,16 +130,45 @@ def _unpredict(rows: np.ndarray, predictor: int, samples: int, out: np.ndarray) 
         _interleave(planes.reshape(len(rows), rows.itemsize, -1), out)
 
 
+@intrinsic
+def _add_up(_: Any, row: Any, sums: Any, at: Any, total: Any) -> Any:
+    """Store the running sums of `VECTOR` values, and return the last. LLVM would take them singly."""
+
+    def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        vector, order = ir.VectorType(arguments[3].type, VECTOR), ir.VectorType(ir.IntType(32), VECTOR)
+        source, target = (
+            builder.bitcast(
+                builder.gep(context.make_array(kind)(context, builder, array).data, [arguments[2]]),
+                vector.as_pointer(),
+            )
+            for kind, array in zip((row, sums), arguments, strict=False)
+        )
+        values, zeros = builder.load(source, align=1), vector(None)
+        for shift in (1, 2, 4):
+            shifted = builder.shuffle_vector(
+                zeros, values, order([*range(VECTOR - shift, 2 * VECTOR - shift)])
+            )
+            values = builder.add(values, shifted)
+        before = builder.insert_element(zeros, arguments[3], order.element(0))
+        builder.store(
+            builder.add(values, builder.shuffle_vector(before, zeros, order(None))), target, align=1
+        )
+        return builder.add(arguments[3], builder.extract_element(values, order.element(VECTOR - 1)))
+
+    return row.dtype(row, sums, types.intp, row.dtype), build
+
+
 @kernel
 def _accumulate(differences: np.ndarray, samples: int, out: np.ndarray) -> None:
     """Each value plus the one `samples` to its left."""
     for y in range(len(out)):
         row, sums = differences[y], out[y]
         if samples == 1:
-            total = np.uint64(0)
-            for x in range(len(row)):
-                total += row[x]
-                sums[x] = total
+            total, whole = row.dtype.type(0), len(row) - len(row) % VECTOR
+            for x in range(0, whole, VECTOR):
+                total = _add_up(row, sums, x, total)
+            for x in range(whole, len(row)):
+                sums[x] = row[x] + (sums[x - 1] if x else row.dtype.type(0))
             continue
         for x in range(samples):
             sums[x] = row[x]
