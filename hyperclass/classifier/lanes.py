@@ -109,19 +109,16 @@ def read(_: Any, image: Any, band: Any, y: Any, x: Any, count: Any) -> Any:
 
 
 @intrinsic
-def expect(_: Any, image: Any, band: Any, y: Any, x: Any) -> Any:
-    """Start to bring what `read` will take into the cache. A place outside the image does no harm."""
+def expect(_: Any, address: Any) -> Any:
+    """Start to bring this memory into the cache. A wrong address does no harm."""
 
-    def build(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        struct = context.make_array(image)(context, builder, arguments[0])
-        first = cgutils.get_item_pointer(context, builder, image, struct, arguments[1:])
+    def build(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[_BITS.element] * 3])
         prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for line in range(0, WIDTH * image.dtype.bitwidth // 8, 64):
-            place = cgutils.pointer_add(builder, first, line, cgutils.voidptr_t)
-            builder.call(prefetch, [place, *map(_BITS.element, (0, 2, 1))])  # to read, into level 2, as data
+        how = map(_BITS.element, (0, 2, 1))  # to read, into the second level, as data
+        builder.call(prefetch, [builder.inttoptr(arguments[0], cgutils.voidptr_t), *how])
 
-    return types.void(image, *[types.intp] * 3), build
+    return types.void(types.intp), build
 
 
 @intrinsic

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -48,12 +48,13 @@ class Patches:
 
     def blurred(self, layers: np.ndarray, sigma: float) -> np.ndarray:
         """Gaussian means over the neighbours that have data."""
+        return self._averaged(
+            partial(scipy.ndimage.gaussian_filter, sigma=(0, sigma, sigma), truncate=2.5), layers
+        )
 
-        def blur(image: np.ndarray) -> np.ndarray:
-            return scipy.ndimage.gaussian_filter(image, (0, sigma, sigma), mode="constant", truncate=2.5)
-
-        sums = self._filtered(blur, np.vstack([layers, np.ones_like(layers[:1])]), 0)
-        return sums[:-1] / sums[-1]
+    def around(self, layers: np.ndarray) -> np.ndarray:
+        """Means over those of the 3 x 3 pixels that have data."""
+        return self._averaged(partial(scipy.ndimage.correlate, weights=np.ones((1, 3, 3))), layers)
 
     def window_means(self, layers: np.ndarray, widths: list[int]) -> np.ndarray:
         """(windows * layers, pixels), as a classifier with context takes them."""
@@ -82,6 +83,12 @@ class Patches:
     def _numbers(self) -> list[np.ndarray]:
         """Each patch's indices into `pixels`, and -1 where it has no data."""
         return [image[0].astype(np.intp) for image in self.images(np.arange(len(self.pixels))[None], -1)]
+
+    def _averaged(self, blur: Callable, layers: np.ndarray) -> np.ndarray:
+        sums = self._filtered(
+            partial(blur, mode="constant"), np.vstack([layers, np.ones_like(layers[:1])]), 0
+        )
+        return sums[:-1] / sums[-1]
 
     def _filtered(self, change: Callable, layers: np.ndarray, missing: float) -> np.ndarray:
         images = zip(self.images(layers, missing), self.valid, strict=True)

@@ -109,7 +109,7 @@ class Sample:
         rows = self.rows[np.argsort(self.rows * GOLDEN % 1)[:MOST_PIXELS]]
         rows = rows[np.lexsort((right[rows], self.mapped[rows]))]
         own, count = probabilities(self.distances, belief.sharpness), np.arange(len(rows))
-        others = (own + belief.neighbours * (self.patches.window_means(own, [3]) - own))[:, rows] + 1e-30
+        others = (own + belief.neighbours * (self.patches.around(own) - own))[:, rows] + 1e-30
         others[self.mapped[rows], count] = 0
         reached = np.cumsum(others / others.sum(axis=0), axis=0)
         rival = np.sum(reached <= (0.5 + count * 2**0.5) % 1 * reached[-1], axis=0)
