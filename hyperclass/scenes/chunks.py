@@ -1,5 +1,7 @@
 """Cut a scene into chunks that suit its file, in bounded memory."""
 
+import numpy as np
+
 from ..core.limits import TILE, fitted, square_side
 from ..core.results import LAYERS
 from ..geo.cube_reader import CubeReader
@@ -17,9 +19,9 @@ def chunk_shape(values: CubeReader, halo: int = 0, layers: int = len(LAYERS)) ->
     _, height, width = values.shape
     pixel_bytes = len(encoding.stored_bands) * encoding.stored_dtype.itemsize + 4 * layers
     pixel_bytes += 8 * values.shape[0] * bool(encoding.filling)
-    if layers > len(LAYERS) and 8 * layers > pixel_bytes:  # p-values outweigh the scene
-        return fitted(square_side(layers), (height, width))
     usual, most = USUAL_BYTES // pixel_bytes, MOST_BYTES // pixel_bytes
+    if layers > len(LAYERS) and 8 * layers > pixel_bytes:  # p-values outweigh the scene
+        return _of_whole_tiles(values, square_side(layers), most // 2)
 
     rows, cols = values.block
     if not values.compressed:
@@ -49,3 +51,15 @@ def chunk_shape(values: CubeReader, halo: int = 0, layers: int = len(LAYERS)) ->
     if TILE < rows < height and values.block[0] <= TILE // 8:
         rows -= rows % TILE  # little is read twice for the sake of whole tiles
     return rows, cols
+
+
+def _of_whole_tiles(values: CubeReader, side: int, most: int) -> tuple[int, int]:
+    """A square of the result's tiles, or up to `most` pixels of them if that spares decoding blocks again."""
+    shape = values.shape[1:]
+    square, tile = fitted(side, shape), fitted(min(side, TILE), shape)
+    if not values.compressed or all(np.less_equal(values.block, square)):
+        return square
+    down, across = (-(-min(*sizes) // size) for *sizes, size in zip(values.block, shape, tile, strict=True))
+    tiles = max(1, most // (min(tile[0], shape[0]) * tile[1]))
+    across = -(-across // -(-across // tiles))
+    return min(down, tiles // across) * tile[0], across * tile[1]
