@@ -1,12 +1,11 @@
-"""What the QGIS plugin adds to the README's job. Run it with the Python that has QGIS:
+"""What the QGIS plugin adds to each command. Run it with the Python that has QGIS:
 
-/usr/bin/python3 benchmarks/plugin.py hyperclass.zip
+    /usr/bin/python3 benchmarks/plugin.py hyperclass.zip FOLDER/small FOLDER/large
+
+The folders are those that `interfaces.py --keep FOLDER` leaves.
 """
 
 import os
-import shutil
-import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,31 +14,39 @@ from pathlib import Path
 
 from qgis import core
 
-DATA, ROUNDS = Path(__file__).absolute().parents[1] / "data/north_carolina", 5
+
+def tools():
+    """Each with its inputs as layers. Labels are unsaved, so that they have to be copied first."""
+    scene, mapped = [core.QgsRasterLayer(str(Path("scene.tif").absolute()))], "map.tif"
+    labels, checks, parcels = (
+        core.QgsVectorLayer(f"{name}.gpkg").materialize(core.QgsFeatureRequest())
+        for name in ("labels", "checks", "parcels")
+    )
+    return {
+        "info": ({"FILE": "scene.tif"}, None),
+        "map": ({"SCENE": scene, "LABELS": labels}, "tif"),
+        "train": ({"SCENE": scene, "LABELS": labels}, "model"),
+        "adapt": ({"MODEL": "map.model", "SCENE": scene}, "model"),
+        "classify": ({"SCENE": scene, "MODEL": "map.model"}, "tif"),
+        "rethreshold": ({"MAP": mapped, "MIN_CONFIDENCE": "0.9"}, "tif"),
+        "expected_accuracy": ({"MAP": mapped}, None),
+        "sample": ({"MAP": mapped}, "gpkg"),
+        "assess": ({"MAP": mapped, "REFERENCE": checks, "SAMPLING": "random"}, "csv"),
+        "parcels": ({"MAP": mapped, "PARCELS": parcels}, "gpkg"),
+        "export": ({"MAP": mapped, "MIN_AREA": 0.5}, "gpkg"),
+        "change": ({"BEFORE": "p.tif", "AFTER": "other.tif"}, "tif"),
+    }
 
 
-def main(folder: str) -> None:
-    zipfile.ZipFile(sys.argv[1]).extractall(folder)
-    sys.path += [folder, f"{core.QgsApplication.pkgDataPath()}/python/plugins"]
-    import hyperclass_qgis.environments
+def main(scratch):
+    zipfile.ZipFile(sys.argv[1]).extractall(scratch)
+    sys.path += [scratch, f"{core.QgsApplication.pkgDataPath()}/python/plugins"]
+    import hyperclass_qgis
     import processing
 
     plugin = hyperclass_qgis.classFactory(None)
     plugin.initProcessing()
-    python, variables = hyperclass_qgis.environments.launch("", os.environ)
-    data = shutil.copytree(DATA, Path(folder, "data"))  # QGIS leaves statistics beside what it opens
-    bands, labels = sorted(map(str, data.glob("B[1-5].tif"))), str(data / "training.gpkg")
-    output = f"{folder}/map.tif"
-    bare = [python, "-m", "hyperclass", "map", *bands, labels, "-o", output]
-    # A layer that is not a saved file has to be copied first, which is the plugin's slower way.
-    unsaved = core.QgsVectorLayer(labels).materialize(core.QgsFeatureRequest())
-    values = {"SCENE": [core.QgsRasterLayer(band) for band in bands], "LABELS": unsaved, "OUTPUT": output}
-    jobs = {
-        "command": lambda: subprocess.run(bare, env=variables, check=True, capture_output=True),
-        "plugin": lambda: processing.runAndLoadResults("hyperclass:map", dict(values)),
-    }
-    seconds = {name: [] for name in (*jobs, "plugin, outside the command")}
-    run = hyperclass_qgis.tool.run
+    run, inside = hyperclass_qgis.tool.run, []
 
     def timed_run(*arguments):
         start = time.perf_counter()
@@ -47,17 +54,18 @@ def main(folder: str) -> None:
         inside.append(time.perf_counter() - start)
         return results
 
-    hyperclass_qgis.tool.run, inside = timed_run, []
-    for _ in range(ROUNDS):
-        for name, job in jobs.items():
+    hyperclass_qgis.tool.run = timed_run
+    for folder in [Path(name).absolute() for name in sys.argv[2:]]:
+        os.chdir(folder)
+        for name, (values, suffix) in tools().items():
+            values |= {"OUTPUT": f"{scratch}/{folder.name}-{name}.{suffix}"} if suffix else {}
             start = time.perf_counter()
-            job()
-            seconds[name].append(time.perf_counter() - start)
-        seconds["plugin, outside the command"].append(seconds["plugin"][-1] - inside[-1])
-    for name, times in seconds.items():
-        print(f"{name}: median {statistics.median(times):.2f} s, from {min(times):.2f} to {max(times):.2f}")
-    print("Opened:", [node.name() for node in core.QgsProject.instance().layerTreeRoot().findLayers()])
-    core.QgsProject.instance().clear()
+            processing.runAndLoadResults(f"hyperclass:{name}", values)
+            added, layers = time.perf_counter() - start - inside[-1], core.QgsProject.instance().count()
+            print(
+                f"{folder.name} {name}: {inside[-1]:.2f} s, and {added:.2f} to copy and open {layers} layers"
+            )
+            core.QgsProject.instance().clear()
 
 
 application = core.QgsApplication([], False)

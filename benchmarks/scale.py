@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import geopandas as gpd
@@ -100,6 +101,18 @@ def many_bands(folder):
     return rows
 
 
+def many_classes():
+    """Spectra around random mixtures of Indian Pines's, 50 to a class."""
+    rng, spectra, rows = np.random.default_rng(0), large.source(200)[0].reshape(200, -1).T, {}
+    for classes in (10, 100):
+        y = np.repeat(np.arange(classes), 50)
+        X = 0.8 * rng.choice(spectra, classes)[y] + 0.2 * rng.choice(spectra, len(y))
+        rows[f"fit {classes} classes"] = large.best_time(
+            partial(hc.ConformalSRNG(random_state=0).fit, X, y), 1
+        )
+    return rows
+
+
 def as_raster(labels, folder):
     with rasterio.open(folder / "scene.tif") as scene:
         profile = scene.profile | {"count": 1, "nodata": 0}
@@ -130,7 +143,10 @@ def odd_layouts(folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        print(pd.Series(starting(Path(name)) | training(Path(name))).round(2).to_string(), flush=True)
+        print(
+            pd.Series(starting(Path(name)) | training(Path(name)) | many_classes()).round(2).to_string(),
+            flush=True,
+        )
         print(growth(Path(name)).round(1).to_string(), flush=True)
         corners = many_bands(Path(name)) | odd_layouts(Path(name))
         print(pd.DataFrame(corners, ["s", "MB"]).T.round(1).to_string())

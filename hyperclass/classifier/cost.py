@@ -50,8 +50,8 @@ def gradient(
     for i in range(count):
         for k in range(rank):
             columns[k, i] = points[i, k]
-    for p in range(total + 1):  # at first, each as a class of its own
-        involved[p] = p
+    for j in range(total + 1):  # at first, each as a class of its own
+        involved[j] = j
     distances = distances_to(columns, count, placed, involved, False)
 
     by_point, by_prototype = zeros(count, rank), zeros(total, rank)

@@ -126,12 +126,9 @@ def picked(_: Any, table: Any, row: Any, columns: Any) -> Any:
     """Each lane's own column of a table's row. The columns are whole numbers within it."""
 
     def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        first = _address(context, builder, *arguments[:2], context.get_constant(types.intp, 0))
-        first, indices = (
-            builder.bitcast(first, _FLOATS.element.as_pointer()),
-            builder.fptosi(arguments[2], _BITS),
-        )
-        values = _FLOATS(ir.Undefined)
+        first = _address(context, builder, arguments[0], arguments[1], context.get_constant(types.intp, 0))
+        first = builder.bitcast(first, _FLOATS.element.as_pointer())
+        indices, values = builder.fptosi(arguments[2], _BITS), _FLOATS(ir.Undefined)
         for lane in map(_BITS.element, range(WIDTH)):
             value = builder.load(builder.gep(first, [builder.extract_element(indices, lane)]))
             values = builder.insert_element(values, value, lane)

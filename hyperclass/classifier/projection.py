@@ -45,7 +45,7 @@ class Projection:
         """Whole pairs of rows, and each pair's span of bands with weight: a diagonal map is then cheap."""
         rank, bands = self.matrix.shape
         matrix = np.ascontiguousarray(np.pad(self.matrix.astype(np.float32), ((0, rank % 2), (0, 0))))
-        used = matrix.reshape(-1, 2, bands).any(axis=1)
+        used = (matrix[::2] != 0) | (matrix[1::2] != 0)
         spans = np.column_stack([used.argmax(axis=1), bands - used[:, ::-1].argmax(axis=1)])
         return self.centre.astype(np.float32), matrix, spans
 

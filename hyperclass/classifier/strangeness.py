@@ -101,18 +101,17 @@ def _scale(
         pair, zero = load(nearest, 0, lane) * len(distances) + load(nearest, 3, lane), filled(0)
         level = filled(light[-1])
         for axis in range(len(light) - 1):
-            level = level - load(points, axis, lane) * -light[axis]
+            level = level + load(points, axis, lane) * light[axis]
         own, low = if_less(zero, level, level, zero) + dim, picked(pairs, 0, pair)
         beyond = if_less(own, low, low, own) / if_less(own, low, own, picked(pairs, 1, pair))
         beyond = least(beyond, MOST_BEYOND)
         beyond = if_less(filled(1), beyond, beyond * beyond, filled(1))
         d, gap = load(nearest, 1, lane) + TINY, picked(pairs, 3, pair)
-        along = (
-            d - load(nearest, 2, lane) + gap
-        )  # twice the way along the line between them, times its length
+        # Twice the way along the line between the classes, times its length.
+        along = d - load(nearest, 2, lane) + gap
         along = if_less(zero, along, along, zero)
-        factor = (1 - along * along / (gap * 4 * d)) / picked(pairs, 2, pair) - beyond * (0 - beyond) - 1
-        floor = least(ordinary / (d * 0.8 - np.float32(-0.2) * ordinary), 1)
+        factor = (1 - along * along / (gap * 4 * d)) / picked(pairs, 2, pair) + beyond * beyond - 1
+        floor = least(ordinary / (d * 0.8 + 0.2 * ordinary), 1)
         factor = if_less(floor, factor, factor, floor)
         for label in range(len(distances)):
             store(distances, label, lane, load(distances, label, lane) * factor)

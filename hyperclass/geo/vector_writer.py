@@ -64,7 +64,7 @@ def write_polygons(
 @contextmanager
 def _thrifty_index() -> Iterator[None]:
     """Left alone, GDAL builds a GeoPackage's index as it goes, in up to a tenth of the machine's memory."""
-    settings = {"OGR_GPKG_MAX_RAM_USAGE_RTREE": str(2**28), "OGR_GPKG_ALLOW_THREADED_RTREE": "NO"}
+    settings = {"OGR_GPKG_MAX_RAM_USAGE_RTREE": str(2**27), "OGR_GPKG_ALLOW_THREADED_RTREE": "NO"}
     unset = {name: value for name, value in settings.items() if pyogrio.get_gdal_config_option(name) is None}
     pyogrio.set_gdal_config_options(unset)
     try:

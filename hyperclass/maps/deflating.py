@@ -1,7 +1,7 @@
 """Deflate for the bands of a large map, which hold few distinct values.
 
-A general compressor seeks repeats byte by byte, and would take longer than classifying does. Here a repeat is
-a whole pixel or four, and the Huffman codes are the same for every tile. The format is that of RFC 1951.
+ISA-L seeks repeats byte by byte, and takes nearly three times as long: longer than classifying. Here a repeat
+is a whole pixel or four, and the Huffman codes are the same for every tile. The format is that of RFC 1951.
 A code is held as its bits times 256, plus their number.
 """
 

@@ -82,6 +82,18 @@ def test_a_missing_band_voids_the_pixel_even_if_it_has_no_weight(metric):
     np.testing.assert_array_equal(np.isnan(model.sample_distances(pixels)), [[True, True, False]] * 2)
 
 
+@pytest.mark.parametrize("dtype", ["int16", "float64"])
+@given(seed=seeds, bands=st.integers(1, 50), rank=st.integers(1, 20), width=st.integers(2, 600))
+def test_a_map_with_bands_of_no_weight_still_loses_pixels_that_lack_them(dtype, seed, bands, rank, width):
+    rng = np.random.default_rng(seed)
+    first, last = np.sort(rng.integers(0, bands + 1, (2, rank, 1)), axis=0)
+    matrix = rng.normal(size=(rank, bands)) * ((np.arange(bands) >= first) & (np.arange(bands) < last))
+    stored = rng.integers(0, 5 * bands, (bands, 2, width)).astype(dtype)
+    coding = Coding(*np.float32([np.ones(bands), np.zeros(bands), np.zeros(bands)]))
+    expected = np.where(stored.all(axis=0), np.einsum("rb,byx->ryx", matrix, stored), np.nan)
+    np.testing.assert_allclose(Projection(np.zeros(bands), matrix).image(stored, coding), expected, atol=0.01)
+
+
 @pytest.mark.parametrize("dtype", ["int16", "uint16", "float64"])
 @given(seed=seeds, bands=st.integers(1, 40), width=st.integers(2, 300), interleaved=st.booleans())
 def test_projection_is_the_same_from_stored_or_decoded_values(dtype, seed, bands, width, interleaved):

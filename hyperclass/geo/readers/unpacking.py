@@ -40,6 +40,7 @@ def _streamed(start: Callable[[], Any], fetch: Fetch, piece: int) -> Iterator[by
 
 
 def _lzw(fetch: Fetch, piece: int) -> Iterator[bytes]:
+    """Libraries decode LZW only a whole block at a time, and a cube's block can have over 100 MB."""
     out, bit, ended = np.empty(CLEAR + piece + LONGEST_RUN, np.uint8), 0, False
     out[:CLEAR] = np.arange(CLEAR)
     while not ended:
@@ -105,14 +106,13 @@ def unpack(
     They are put in `place`, a contiguous array of that form, as far as it reaches. It may have no rows.
     """
     (_, width, samples), unsigned = place.shape, np.dtype(f"u{place.itemsize}")
-    size, rest = width * samples * place.itemsize, b""
+    size, held = width * samples * place.itemsize, list[bytes]()
     for piece in DECODERS[compression](fetch, min(rows * size + 1, PIECE)):
-        piece = rest + piece
-        count = len(piece) // size
-        if not count:
-            rest = piece
+        held.append(piece)
+        if not (count := sum(map(len, held)) // size):
             continue
-        rest, stored = piece[count * size :], np.ndarray((count, width * samples), unsigned, piece)
+        piece = b"".join(filter(None, held))
+        held, stored = [piece[count * size :]], np.ndarray((count, width * samples), unsigned, piece)
         values = place[:count] if count <= len(place) else np.empty((count, width, samples), place.dtype)
         _unpredict(stored, predictor, samples, values.view(unsigned).reshape(count, -1))
         place = place[count:]
