@@ -102,8 +102,7 @@ def _stage_polygons(map: FinishedMap, path: Path, batch: Batch) -> None:
 def _batches(map: FinishedMap, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
     names, codes = pa.array(map.info.legend.values()), np.array(list(map.info.legend), np.int32)
     transform = map.grid.transform if map.grid.georeferenced else Affine.scale(1, -1)  # as QGIS draws that
-    most = np.inf if map.min_area else _MOST_CORNERS  # a cut could leave pieces under the least area
-    for patches in outlines(map.strips(), map.areas, transform, most):
+    for patches in outlines(map.strips(), map.areas, transform, _MOST_CORNERS, map.min_area):
         if len(patches.wkb) >= 2**31:
             raise InputError("A patch of this map is too intricate for a polygon. Give a larger min_area.")
         buffers = [None, pa.py_buffer(patches.offsets.astype(np.int32)), pa.py_buffer(patches.wkb)]

@@ -28,11 +28,15 @@ class Patches(NamedTuple):
 
 
 def outlines(
-    strips: Iterable[np.ndarray], areas: Hectares, transform: Affine, most_corners: float = np.inf
+    strips: Iterable[np.ndarray],
+    areas: Hectares,
+    transform: Affine,
+    most_corners: float = np.inf,
+    least: float = 0,
 ) -> Iterator[Patches]:
     """From strips (layer, y, x) whose first layer has classes from 1, and 0 for no data.
 
-    A patch that has passed `most_corners` ends with its strip, and what lies below is another.
+    A patch that has passed `most_corners` is cut between two strips, into pieces of the `least` area or more.
     """
     corners, top = np.empty(0, _CORNER), 0
     for strip in _with_blank_row(strips):
@@ -44,8 +48,13 @@ def outlines(
                 np.zeros((layers + 2, 1)),
             )
         classes = np.vstack([above, strip[0]])
-        ids, renumbered, count = _label(classes, open_ids, sums.shape[1])
         area = areas.of_pixels((slice(top, top + rows), slice(0, width)))
+        too_long = (np.bincount(corners["patch"], minlength=sums.shape[1]) > most_corners) & (
+            sums[1] >= least
+        )
+        if too_long.any():
+            classes[0, _cut(classes, open_ids, too_long[open_ids], sums[1], area, least)] = 0
+        ids, renumbered, count = _label(classes, open_ids, sums.shape[1])
         sums = np.array(
             [
                 np.bincount(renumbered, earlier, count) + np.bincount(ids[1:].ravel(), values.ravel(), count)
@@ -69,8 +78,26 @@ def outlines(
         ranks = (np.cumsum(is_open) - 1).astype("i4")
         corners["patch"] = ranks[corners["patch"]]
         above, open_ids, sums, top = classes[-1], ranks[ids[-1]], sums[:, is_open], top + rows
-        too_long = np.bincount(corners["patch"], minlength=sums.shape[1]) > most_corners
-        above = np.where(too_long[open_ids], 0, above)
+
+
+def _cut(
+    classes: np.ndarray,
+    open_ids: np.ndarray,
+    wanted: np.ndarray,
+    earlier: np.ndarray,
+    area: np.ndarray,
+    least: float,
+) -> np.ndarray:
+    """Those of the `wanted` columns in which to part the first row from the second.
+
+    A small end stays with its patch. If one goes on below the strip, the cut must wait: the patch could meet
+    its own pieces again, and have a slit.
+    """
+    parted = np.vstack([classes[0] * ~wanted, classes[1:]])
+    ids, renumbered, count = _label(parted, open_ids, len(earlier))
+    sizes = np.bincount(renumbered, earlier, count) + np.bincount(ids[1:].ravel(), area.ravel(), count)
+    small = wanted & (classes[0] == classes[1]) & (sizes[ids[1]] < least)
+    return wanted & ~small & ~np.isin(ids[1, small], ids[-1]).any()
 
 
 def _with_blank_row(strips: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

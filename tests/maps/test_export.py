@@ -113,8 +113,24 @@ def test_a_patch_with_too_many_corners_is_cut(made_up, tmp_path, monkeypatch):
     )
     assert table["hectares"].sum() == pytest.approx(int(result["class"].count()) * PIXEL)
     assert shapely.get_num_coordinates(table.geometry.values).max() < 700
-    whole = read(hc.export(result, tmp_path / "a.gpkg", PIXEL))
-    assert shapely.get_num_coordinates(whole.geometry.values).max() > 1000
+    sieved = read(hc.export(result, tmp_path / "a.gpkg", PIXEL))
+    assert shapely.get_num_coordinates(sieved.geometry.values).max() < 700
+
+
+@given(st.integers(0, 10**6), st.integers(6, 12), st.integers(2, 9))
+def test_a_cut_leaves_no_piece_under_the_least_area(seed, rows, least):
+    classes = sieve(1 + (np.random.default_rng(seed).random((90, 30)) < 0.33).astype("uint16"), least, rows)
+    batches = outlines(in_strips(classes, rows), Hectares(Grid(*classes.shape)), IDENTITY, 40, least)
+    found = [
+        (shapely.from_wkb(batch.wkb[start:stop].tobytes()), code)
+        for batch in batches
+        for start, stop, code in zip(batch.offsets, batch.offsets[1:], batch.classes, strict=False)
+    ]
+    shapes = [shape for shape, _ in found]
+    assert len(shapes) > len(list(features.shapes(classes)))
+    assert shapely.is_valid(shapes).all() and shapely.coverage_is_valid(shapes)
+    assert shapely.area(shapes).min() >= least and shapely.area(shapes).sum() == classes.size
+    assert np.array_equal(features.rasterize(found, classes.shape), classes)
 
 
 def test_only_no_data_is_empty(made_up, tmp_path):
