@@ -143,13 +143,8 @@ def main():
             (folder := (asked.keep or Path(scratch)) / name).mkdir(parents=True)
             with chdir(folder):
                 make_inputs(SHAPES[name])
-                # The first runs import and compile.
-                print(
-                    name,
-                    timed(2 if name == asked.scenes[0] else 1).round(2).to_string(),
-                    sep="\n",
-                    flush=True,
-                )
+                runs = 2 if name == asked.scenes[0] else 1  # the first runs import and compile
+                print(name, timed(runs).round(2).to_string(), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -123,9 +123,7 @@ class Writer:
         level = self._levels[depth]
         for tile in tiles:
             level.sizes[:, tile.row, tile.col] = sizes = [*map(len, tile.packed)]
-            level.offsets[:, tile.row, tile.col] = [
-                *itertools.accumulate(sizes[:-1], initial=self._file.tell())
-            ]
+            level.offsets[:, tile.row, tile.col] = np.cumsum([self._file.tell(), *sizes[:-1]])
             self._file.writelines(tile.packed)
             for coarser in self._levels[depth + 1 : depth + 2]:
                 if finished := coarser.gather(tile, coarser.factor // level.factor):

@@ -49,10 +49,8 @@ def outlines(
             )
         classes = np.vstack([above, strip[0]])
         area = areas.of_pixels((slice(top, top + rows), slice(0, width)))
-        too_long = (np.bincount(corners["patch"], minlength=sums.shape[1]) > most_corners) & (
-            sums[1] >= least
-        )
-        if too_long.any():
+        held = np.bincount(corners["patch"], minlength=sums.shape[1])
+        if (too_long := (held > most_corners) & (sums[1] >= least)).any():
             classes[0, _cut(classes, open_ids, too_long[open_ids], sums[1], area, least)] = 0
         ids, renumbered, count = _label(classes, open_ids, sums.shape[1])
         sums = np.array(

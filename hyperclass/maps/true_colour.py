@@ -108,9 +108,8 @@ class FromScene:
 
     def _links(self, folder: Path) -> list[tuple[str, str, int]]:
         """Each band's file, from the folder and from here, and its number there; none unless all have one."""
-        places = self.places
-        links = [(path, *place) for place in places if (path := relative_path(place[0], folder))]
-        return links if len(links) == len(places) else []
+        links = [(path, *place) for place in self.places if (path := relative_path(place[0], folder))]
+        return links if len(links) == len(self.places) else []
 
 
 def _part_under(map_grid: Grid, grid: Grid) -> tuple[slice, slice, Grid]:

@@ -158,9 +158,8 @@ class _Task:
             if self.sharpness:
                 part[-len(self.codes) :] = probabilities(distances, self.sharpness)
         top, left = (min(own.start, halo(self.recogniser.context)) for own in (rows, cols))
-        return out.reshape(-1, height, width)[
-            :, top : top + rows.stop - rows.start, left : left + cols.stop - cols.start
-        ]
+        own_height, own_width = (own.stop - own.start for own in (rows, cols))
+        return out.reshape(-1, height, width)[:, top : top + own_height, left : left + own_width]
 
 
 def _blocks(task: _Task, values: da.Array, cores: tuple[tuple[int, ...], ...]) -> da.Array:

@@ -61,5 +61,5 @@ def _of_whole_tiles(values: CubeReader, side: int, most: int) -> tuple[int, int]
         return square
     down, across = (-(-min(*sizes) // size) for *sizes, size in zip(values.block, shape, tile, strict=True))
     tiles = max(1, most // (min(tile[0], shape[0]) * tile[1]))
-    across = -(-across // -(-across // tiles))
+    across = -(-across // -(-across // tiles))  # in equal parts, if not all fit
     return min(down, tiles // across) * tile[0], across * tile[1]

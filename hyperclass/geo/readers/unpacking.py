@@ -22,7 +22,7 @@ else:
 Fetch = Callable[[int, int], bytes]  # so many of a block's stored bytes, from this one on, or what is left
 
 PIECE = 2**19  # bytes
-VECTOR = 8
+VECTOR = 8  # values whose running sums are taken at once
 FAILURES: tuple[Any, ...] = (EOFError, igzip_lib.IsalError, zstd.ZstdError)
 CLEAR, END, CODES = 256, 257, 4096  # of LZW
 LONGEST_RUN = CODES**2 // 2  # bytes between two of its CLEAR codes
@@ -135,25 +135,23 @@ def _add_up(_: Any, row: Any, sums: Any, at: Any, total: Any) -> Any:
     """Store the running sums of `VECTOR` values, and return the last. LLVM would take them singly."""
 
     def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        vector, order = ir.VectorType(arguments[3].type, VECTOR), ir.VectorType(ir.IntType(32), VECTOR)
-        source, target = (
-            builder.bitcast(
-                builder.gep(context.make_array(kind)(context, builder, array).data, [arguments[2]]),
-                vector.as_pointer(),
-            )
-            for kind, array in zip((row, sums), arguments, strict=False)
-        )
+        *arrays, at, before = arguments
+        vector, order = ir.VectorType(before.type, VECTOR), ir.VectorType(ir.IntType(32), VECTOR)
+
+        def place(kind: Any, array: Any) -> Any:
+            start = context.make_array(kind)(context, builder, array).data
+            return builder.bitcast(builder.gep(start, [at]), vector.as_pointer())
+
+        source, target = map(place, (row, sums), arrays)
         values, zeros = builder.load(source, align=1), vector(None)
         for shift in (1, 2, 4):
-            shifted = builder.shuffle_vector(
-                zeros, values, order([*range(VECTOR - shift, 2 * VECTOR - shift)])
-            )
-            values = builder.add(values, shifted)
-        before = builder.insert_element(zeros, arguments[3], order.element(0))
-        builder.store(
-            builder.add(values, builder.shuffle_vector(before, zeros, order(None))), target, align=1
+            shifted = order([*range(VECTOR - shift, 2 * VECTOR - shift)])
+            values = builder.add(values, builder.shuffle_vector(zeros, values, shifted))
+        each = builder.shuffle_vector(
+            builder.insert_element(zeros, before, order.element(0)), zeros, order(None)
         )
-        return builder.add(arguments[3], builder.extract_element(values, order.element(VECTOR - 1)))
+        builder.store(builder.add(values, each), target, align=1)
+        return builder.add(before, builder.extract_element(values, order.element(VECTOR - 1)))
 
     return row.dtype(row, sums, types.intp, row.dtype), build
 
