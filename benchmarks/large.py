@@ -58,9 +58,11 @@ def train_on_corner(path, labels, **options):
     return hc.train(hc.open_scene(path)[:, : labels.shape[0], : labels.shape[1]], labels, **options)
 
 
-def best_time(job, runs=5):
+def best_time(job, runs=5, removing=None):
     times = []
     for _ in range(runs):
+        if removing:
+            removing.unlink(missing_ok=True)
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)

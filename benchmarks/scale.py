@@ -122,7 +122,7 @@ def as_raster(labels, folder):
 
 
 def odd_layouts(folder):
-    scene, odd, model, out = (folder / name for name in ("scene.tif", "odd.tif", "a.model", "map.tif"))
+    scene, odd, model, out = (folder / name for name in ("scene.tif", "odd.tif", "a.model", "new.tif"))
     large.train_on_corner(scene, large.write_scene(scene, 6, 2000)[1]).save(model)
     rows = {"classify 2,000 x 2,000": command("classify", scene, model, "-o", out)}
     rows["the same with --cog"] = command("classify", scene, model, "-o", out, "--cog")

@@ -69,7 +69,7 @@ def doubled(block):
     return block.repeat(2, 2).repeat(2, 1)
 
 
-def peer(classifier, files, sources, labels, out, runs):
+def peer(classifier, files, sources, labels, out, runs, new=False):
     """The best of three chunk sizes. Over HTTP, of the larger ones, and with threads to spare for waiting."""
     X = peer_scene([*map(str, files)], 512)[:, : len(labels), : labels.shape[1]].values[:, labels > 0].T
     y = np.column_stack([labels[labels > 0]] * 2)
@@ -84,7 +84,7 @@ def peer(classifier, files, sources, labels, out, runs):
     remote = sources()[0].startswith("http")
     ways = [(1024, 16), (2048, 16)] if remote else [(side, CPU_COUNT) for side in (256, 512, 1024)]
     with threadpool_limits(1), rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"):
-        return min(large.best_time(partial(job, *way), runs) for way in ways)
+        return min(large.best_time(partial(job, *way), runs, out if new else None) for way in ways)
 
 
 def compare(root, urls, row, forest):
@@ -95,14 +95,16 @@ def compare(root, urls, row, forest):
 
     labels = large.source(200 if len(hc.open_scene(files)) == 200 else 6)[1]
 
-    def ours(**options):
+    def ours(new=False, **options):
         model = large.train_on_corner(files, labels, **options)
-        return large.best_time(lambda: hc.write(hc.classify(sources(), model), out), 7)
+        return large.best_time(lambda: hc.write(hc.classify(sources(), model), out), 7, out if new else None)
 
     theirs = partial(peer, files=files, sources=sources, labels=labels, out=root / "peer.tif")
     times = {"hyperclass": ours(), "sklearn-raster, LDA": theirs(LinearDiscriminantAnalysis(), runs=3)}
     if row in UNCOMPRESSED:
         times["hyperclass, context=15"] = ours(context=15)
+        times["hyperclass, to a new file"] = ours(new=True)
+        times["sklearn-raster, LDA, to a new file"] = theirs(LinearDiscriminantAnalysis(), runs=3, new=True)
     if row in UNCOMPRESSED and forest:
         times["sklearn-raster, forest"] = theirs(RandomForestClassifier(100, random_state=0), runs=1)
     return pd.DataFrame({"seconds": times, "times ours": pd.Series(times) / times["hyperclass"]})

@@ -18,7 +18,7 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.optimization import cull
 from dask.system import CPU_COUNT
 
-from ..core.limits import TILE, fitted
+from ..core.limits import fitted
 from ..core.progress import announce
 from ..scenes.dask_arrays import wants_spare_threads
 
@@ -35,7 +35,7 @@ def stream(
     receive: Callable[[Any], None],
     *,
     step: str,
-    align: tuple[int, int] = (TILE, TILE),
+    align: tuple[int, int],
 ) -> None:
     """Call `work(row, col, *blocks)` on the workers, and `receive` with each outcome in this thread.
 

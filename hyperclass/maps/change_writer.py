@@ -17,7 +17,7 @@ from ..core.provenance import Provenance
 from ..core.spreadsheets import as_text, save_sheet
 from ..geo.grid import Grid
 from .block_stream import stream
-from .geotiff import Tile, creating, encode
+from .geotiff import Shape, Tile, creating, encode
 from .geotiff_header import Header
 from .map_reader import part_tags
 from .markup import element, save
@@ -42,10 +42,11 @@ def write_change(
     for file, ours in ((path, _is_our_change), (style, is_ours), (sheet, partial(has_receipt, style))):
         check_output(file, Provenance.of(change).files, ours, overwrite)
     tags = {PART_TAG: "change", CHANGE_TAG: transitions.to_json()}
+    header = Header(grid, ["transition", *CHANGE_LAYERS], tags=tags)
     areas, pixels, ground = Hectares(grid), Counter[int](), dict[tuple[int, int], pd.Series]()
 
     with together(path) as batch:
-        with creating(path, Header(grid, ["transition", *CHANGE_LAYERS], tags=tags), cog=cog) as writer:
+        with creating(path, header, cog=cog) as writer:
 
             def receive(outcome: tuple[list[Tile], pd.Series, pd.Series]) -> None:
                 tiles, counts, sums = outcome
@@ -54,7 +55,8 @@ def write_change(
                 ground[tiles[0].row, tiles[0].col] = sums
 
             layers = [change[name].transpose("y", "x").data for name in CHANGE_LAYERS]
-            stream(layers, partial(_encode_block, transitions, areas), receive, step="Comparing")
+            work = partial(_encode_block, transitions, areas, header.tile)
+            stream(layers, work, receive, align=header.tile, step="Comparing")
         totals = pd.concat([ground[corner] for corner in sorted(ground)]).groupby(level=0).sum()
         table = _table(transitions, pixels, totals if areas.unit == "ha" else None)
         with replacing(sheet) as unfinished:
@@ -70,7 +72,7 @@ def write_change(
 
 
 def _encode_block(
-    transitions: Transitions, areas: Any, row: int, col: int, *blocks: np.ndarray
+    transitions: Transitions, areas: Any, tile: Shape, row: int, col: int, *blocks: np.ndarray
 ) -> tuple[list[Tile], pd.Series, pd.Series]:
     layers = [np.asarray(block, np.float32) for block in blocks]
     codes = transitions.codes(*layers)
@@ -78,7 +80,7 @@ def _encode_block(
     codes[has_data & np.isnan(layers[2])] = UNTOLD
     area = areas.of_pixels((slice(row, row + codes.shape[0]), slice(col, col + codes.shape[1])))
     counts, sums = (pd.Series(np.bincount(codes[has_data].astype(int), by)) for by in (None, area[has_data]))
-    return encode([codes, *layers], row, col), counts[counts > 0], sums[counts > 0]
+    return encode([codes, *layers], row, col, tile), counts[counts > 0], sums[counts > 0]
 
 
 def _table(transitions: Transitions, pixels: Mapping[int, int], hectares: pd.Series | None) -> pd.DataFrame:

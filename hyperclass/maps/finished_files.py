@@ -15,7 +15,6 @@ from affine import Affine
 
 from ..core.errors import InputError
 from ..core.files import Batch, PathLike, check_output, together
-from ..core.limits import TILE
 from ..core.results import STEPS, MapInfo
 from ..geo.geopackage import check_geopackage, is_untouched, layer_name, mark_as_ours
 from ..geo.vector_writer import GEOMETRY, VECTOR_SUFFIXES, write_polygons
@@ -71,8 +70,9 @@ def _write_raster(map: FinishedMap, path: Path) -> None:
     header = replace(class_header(map.grid, map.info), tags={PART_TAG: "finished"})
     codes = np.array([header.nodata, *map.info.legend], header.dtype)
     with creating(path, header) as writer:
-        for number, rows in enumerate(in_rows_of(TILE, (codes[strip[0]] for strip in map.strips()))):
-            writer.add(encode([rows], number * TILE, 0))
+        height = header.tile[0]
+        for number, rows in enumerate(in_rows_of(height, (codes[strip[0]] for strip in map.strips()))):
+            writer.add(encode([rows], number * height, 0, header.tile))
 
 
 def _write_style(info: MapInfo, path: Path, written: dict[Path, Path]) -> None:

@@ -52,9 +52,7 @@ def compressor(grid: Grid) -> Compress:
     return deflate_repeats if grid.height * grid.width >= LARGE else deflate
 
 
-def encode(
-    bands: Planes, row: int, col: int, shape: Shape = (TILE, TILE), compress: Compress = deflate
-) -> list[Tile]:
+def encode(bands: Planes, row: int, col: int, shape: Shape, compress: Compress = deflate) -> list[Tile]:
     """Compress a block whose corner, at this pixel, is also that of a tile of this shape."""
     (height, width), (rows, cols) = bands[0].shape, shape
     return [

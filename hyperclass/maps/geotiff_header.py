@@ -8,7 +8,7 @@ import numpy as np
 import rasterio
 import tifffile
 
-from ..core.limits import TILE
+from ..core.limits import TILE, fitted
 from ..geo.control import control_points
 from ..geo.datasets import environment
 from ..geo.grid import Grid
@@ -27,8 +27,12 @@ class Header:
     tags: Mapping[str, str] = field(default_factory=dict)
     colours: Mapping[int, str] | None = None  # the colour table of a one-band file
     rgb: bool = False
-    tile: tuple[int, int] = TILE, TILE
+    side: int = TILE  # of a square tile
     overviews: bool = True
+
+    @property
+    def tile(self) -> tuple[int, int]:
+        return fitted(self.side, self.grid.shape)
 
 
 def geotiff_tags(header: Header) -> tuple[list[tuple], bool]:

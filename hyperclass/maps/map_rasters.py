@@ -58,7 +58,7 @@ def write_rasters(result: xr.Dataset, info: MapInfo, headers: Mapping[Path, Head
     tile = fitted(side, grid.shape)
     with ExitStack() as stack:
         writers = [
-            stack.enter_context(creating(path, replace(header, tile=tile), cog=cog))
+            stack.enter_context(creating(path, replace(header, side=side), cog=cog))
             for path, header in headers.items()
         ]
 

@@ -23,7 +23,7 @@ from ..scenes.previews import colour_bands, for_picture, stretch
 from ..scenes.scene import cube_of, encoded, file_bands, provenance_of
 from . import virtual_rasters
 from .block_stream import stream
-from .geotiff import Tile, creating, encode
+from .geotiff import Shape, Tile, creating, encode
 from .geotiff_header import Header
 from .map_reader import part_tags, scene_at_hand, scene_of
 from .markup import save
@@ -93,16 +93,11 @@ class FromScene:
             save(layout.rgb_link, virtual_rasters.stack(sources, self.grid))
             return TrueColour(self.title, True, self.grid.crs, limits)
         tags = {PART_TAG: "rgb", "title": self.title}
-        with creating(
-            layout.rgb, Header(self.grid, ("red", "green", "blue"), "uint8", 0, tags, rgb=True)
-        ) as writer:
-            work = partial(_encode_bytes, raw.coding, raw.collar, limits)
-            stream(
-                [raw.values[:, self.rows, self.cols]],
-                work,
-                writer.add,
-                step="Copying true colour",
-            )
+        header = Header(self.grid, ("red", "green", "blue"), "uint8", 0, tags, rgb=True)
+        with creating(layout.rgb, header) as writer:
+            work = partial(_encode_bytes, raw.coding, raw.collar, limits, header.tile)
+            values = raw.values[:, self.rows, self.cols]
+            stream([values], work, writer.add, align=header.tile, step="Copying true colour")
         return_memory()  # before the map's far larger chunks are read
         return TrueColour(self.title, False, self.grid.crs, BYTE_LIMITS)
 
@@ -130,7 +125,13 @@ def _file_grid(path: str | Path) -> Grid:
 
 
 def _encode_bytes(
-    coding: Coding, collar: float | None, limits: np.ndarray, row: int, col: int, stored: np.ndarray
+    coding: Coding,
+    collar: float | None,
+    limits: np.ndarray,
+    tile: Shape,
+    row: int,
+    col: int,
+    stored: np.ndarray,
 ) -> list[Tile]:
     values = coding.decode(without_collar(stored, collar))
     missing, (low, high) = np.isnan(values).any(axis=0), limits.T[..., None, None]
@@ -139,4 +140,4 @@ def _encode_bytes(
     values += (1.5 - low * gain).astype("float32")
     values.clip(1, 255, out=values)
     values[:, missing] = 0
-    return encode(values.astype("uint8"), row, col)
+    return encode(values.astype("uint8"), row, col, tile)

@@ -223,6 +223,9 @@ def test_a_long_thin_map_has_long_thin_tiles(made_up, tmp_path, shape):
     thinned = read_layers(hc.open_map(tmp_path / "map.tif"), slice(None, None, 16), slice(None, None, 16))
     np.testing.assert_array_equal(thinned[0], result["class"][::16, ::16])
 
+    finished = np.where(result["credibility"] < 0.125, 4, result["class"])
+    np.testing.assert_array_equal(read(hc.export(result, tmp_path / "done.tif"))[0], np.nan_to_num(finished))
+
 
 def test_cloud_optimised(made_up, tmp_path):
     result = made_up((600, 1100))
