@@ -85,9 +85,10 @@ class _Cells:
         explained, known = inverse @ within, self.gaps[:, chosen]
         variances = (self.variances - np.sum(explained * within, axis=0)).clip(1e-12)
         already, left = np.sum(known @ inverse * known, axis=1, keepdims=True), []
-        for part in np.array_split(np.arange(len(variances)), len(pieces(self.gaps.T))):
-            bands = slice(part[0], part[-1] + 1)
-            distances = (self.gaps[:, bands] - known @ explained[:, bands]) ** 2 / variances[bands] + already
+        done = 0
+        for gaps in pieces(self.gaps.T):
+            bands = slice(done, done := done + len(gaps))
+            distances = (gaps.T - known @ explained[:, bands]) ** 2 / variances[bands] + already
             least = distances.min(axis=0)
             odds = np.exp(((least - distances) / OVERLAP).clip(-50).astype(np.float32))
             left.append(np.log(self.weights @ odds) - least / OVERLAP)

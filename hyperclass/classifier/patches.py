@@ -53,7 +53,7 @@ class Patches:
         )
 
     def around(self, layers: np.ndarray) -> np.ndarray:
-        """Means over those of the 3 x 3 pixels that have data."""
+        """Means over those of the 3 x 3 pixels that have data. `window_means` would have to compile first."""
         return self._averaged(partial(scipy.ndimage.correlate, weights=np.ones((1, 3, 3))), layers)
 
     def window_means(self, layers: np.ndarray, widths: list[int]) -> np.ndarray:

@@ -86,9 +86,8 @@ def _project(
                     )
                     for lane in range(0, count, WIDTH):
                         stored = unless(read(values, band, y, x + lane, count - lane), nodata)
-                        if (
-                            scale != 1 or offset != 0
-                        ):  # rounded at each step, as a scene's physical values are
+                        if scale != 1 or offset != 0:
+                            # Rounded at each step, as a scene's physical values are.
                             stored = stored * scale - (-offset)
                         store(decoded, band - first, lane, stored - centre)
                 step, down, across = values.strides
