@@ -102,7 +102,7 @@ def clouds(polygons):
     for draw in range(10):
         rng = np.random.default_rng(draw)
         squares = [
-            (code, shapely.box(*transform * (col - 2, row + 3), *transform * (col + 3, row - 2)))
+            (code, shapely.box(*transform @ (col - 2, row + 3), *transform @ (col + 3, row - 2)))
             for code in np.resize(list(centres), polygons)
             for row, col in [rng.choice(centres[code])]
         ]

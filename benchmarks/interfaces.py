@@ -41,9 +41,9 @@ def make_inputs(shape):
     truth = truth[source]
     for name in ("labels", "checks"):
         rows, cols = np.unravel_index(rng.choice(np.flatnonzero(truth), POINTS, False), shape)
-        points = shapely.points(*transform * (cols + 0.5, rows + 0.5))
+        points = shapely.points(*transform @ (cols + 0.5, rows + 0.5))
         gpd.GeoDataFrame({"class": truth[rows, cols]}, geometry=points, crs=crs).to_file(f"{name}.gpkg")
-    centres = shapely.points(*transform * (rng.random((PARCELS, 2)) * shape[::-1]).T)
+    centres = shapely.points(*transform @ (rng.random((PARCELS, 2)) * shape[::-1]).T)
     gpd.GeoDataFrame(geometry=shapely.buffer(centres, 50, quad_segs=1), crs=crs).to_file("parcels.gpkg")
 
 

@@ -42,7 +42,7 @@ def labels_in_opposite_corners(scene, labels, path):
         * (np.array(grid.shape) // labels.shape - 1)[:, None]
         * np.c_[list(labels.shape)]
     )
-    points = gpd.points_from_xy(*grid.transform * (cols + far[1] + 0.5, rows + far[0] + 0.5), crs=grid.crs)
+    points = gpd.points_from_xy(*grid.transform @ (cols + far[1] + 0.5, rows + far[0] + 0.5), crs=grid.crs)
     gpd.GeoDataFrame({"class": labels[rows, cols]}, geometry=points).to_file(path)
     return path
 

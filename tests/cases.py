@@ -33,7 +33,7 @@ def cube():
 def polygons():
     """The inner 6 x 6 pixels of 30 of the fields, with their class in the column `class`."""
     corners = [(8 * (i // 8) + 1, 8 * (i % 8) + 1) for i in range(2, 62, 2)]
-    shapes = [box(*TRANSFORM * (col, row + 6), *TRANSFORM * (col + 6, row)) for row, col in corners]
+    shapes = [box(*TRANSFORM @ (col, row + 6), *TRANSFORM @ (col + 6, row)) for row, col in corners]
     return gpd.GeoDataFrame({"class": [truth()[corner] for corner in corners]}, geometry=shapes, crs=CRS)
 
 

@@ -4,12 +4,20 @@ from pathlib import Path
 import cases
 import pytest
 from hypothesis import settings
+from matplotlib import pyplot
 
 import hyperclass as hc
 
-os.environ["MPLBACKEND"] = "Agg"
+os.environ["MPLBACKEND"] = "Agg"  # for the programs that tests start
+pyplot.switch_backend("Agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    pyplot.close("all")
 
 
 @pytest.fixture(scope="session")

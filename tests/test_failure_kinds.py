@@ -50,7 +50,7 @@ def assert_close(found, expected):
 
 
 def square(row, col, rows, cols):
-    return shapely.box(*cases.TRANSFORM * (col, row + rows), *cases.TRANSFORM * (col + cols, row))
+    return shapely.box(*cases.TRANSFORM @ (col, row + rows), *cases.TRANSFORM @ (col + cols, row))
 
 
 def plus(*features):
@@ -168,7 +168,7 @@ def test_one_class_only(scene_path):
 
 def test_a_border_of_nodata(result, tmp_path):
     values = np.pad(cases.cube(), ((0, 0), (0, 0), (16, 0)), constant_values=-9999)
-    shifted = cases.TRANSFORM * Affine.translation(-16, 0)
+    shifted = cases.TRANSFORM @ Affine.translation(-16, 0)
     scene = hc.open_scene(scene_file(tmp_path, values, nodata=-9999, transform=shifted), chunks=16)
     with pytest.warns(hc.InputWarning, match="25 labelled pixels lie on no data"):
         found = mapped(scene, plus((1, square(2, -8, 5, 5))))
@@ -245,13 +245,13 @@ def test_wavelength_units(model, result, tmp_path, factor, units):
 
 @pytest.mark.slow
 def test_a_rotated_grid(result, tmp_path):
-    turn = Affine.rotation(30, cases.TRANSFORM * (0, 0))
+    turn = Affine.rotation(30, cases.TRANSFORM @ (0, 0))
     labels = cases.polygons().assign(geometry=lambda table: table.affine_transform(turn.to_shapely()))
-    found = mapped(scene_file(tmp_path, cases.cube(), transform=turn * cases.TRANSFORM), labels)
+    found = mapped(scene_file(tmp_path, cases.cube(), transform=turn @ cases.TRANSFORM), labels)
     assert_same(found, result)
     hc.write(found, tmp_path / "map.tif")
     with rasterio.open(tmp_path / "map.tif") as file:
-        assert file.transform.almost_equals(turn * cases.TRANSFORM)
+        assert file.transform.almost_equals(turn @ cases.TRANSFORM)
 
 
 @pytest.mark.parametrize("options", [{}, {"context": 15}, {"metric": "functional", "normalise": True}])
@@ -275,7 +275,7 @@ def test_any_chunks_and_threads_give_the_same_model_and_map(labels_path, tmp_pat
 def test_processes_and_numba_s_own_threading_layer(scene_path, model, result, tmp_path):
     script = f"""if __name__ == "__main__":
         import numpy, hyperclass as hc
-        result = hc.classify(hc.open_scene({str(scene_path)!r}, chunks=16), "m.model").to_array()
+        result = hc.classify(hc.open_scene({str(scene_path)!r}, chunks=16), "m.model").to_dataarray()
         ways = {{"threads": 4, "processes": 2}}
         numpy.save("maps", [result.compute(scheduler=way, num_workers=count) for way, count in ways.items()])
     """
@@ -321,7 +321,7 @@ def test_accuracy_is_not_inflated_by_a_pixel_split(kind):
 def test_ten_calibration_points(scene_path, labels_path):
     points = gpd.GeoDataFrame(
         [
-            (cases.truth()[row, 12], shapely.Point(cases.TRANSFORM * (12.5, row + 0.5)))
+            (cases.truth()[row, 12], shapely.Point(cases.TRANSFORM @ (12.5, row + 0.5)))
             for row in range(3, 63, 6)
         ],
         columns=["class", "geometry"],

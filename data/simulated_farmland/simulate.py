@@ -43,8 +43,8 @@ def write(path, values, names):
                 file.update_tags(number, wavelength=BANDS[name], wavelength_units="nm")
 
 
-frame = shapely.box(*TRANSFORM * (0, SIDE), *TRANSFORM * (SIDE, 0))
-centres = shapely.multipoints(np.column_stack(TRANSFORM * rng.uniform(0, SIDE, (2, 90))))
+frame = shapely.box(*TRANSFORM @ (0, SIDE), *TRANSFORM @ (SIDE, 0))
+centres = shapely.multipoints(np.column_stack(TRANSFORM @ rng.uniform(0, SIDE, (2, 90))))
 fields = shapely.intersection(shapely.get_parts(shapely.voronoi_polygons(centres)), frame)
 field = rasterize(zip(fields, range(len(fields)), strict=True), (SIDE, SIDE), transform=TRANSFORM)
 height = 300 + 25 * smooth(14)

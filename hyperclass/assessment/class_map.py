@@ -100,7 +100,7 @@ class ClassMap:
         for done in range(0, len(windows), CPU_COUNT):
             batch = windows[done : done + CPU_COUNT]
             layers = dask.compute(*(self._layers(window, ["class", "rejected", *others]) for window in batch))
-            yield from map(self._block, batch, layers)
+            yield from map(self._block, batch, layers, strict=True)
             announce(step, done + len(batch), len(windows))
 
     def _windows(self) -> list[Window]:

@@ -65,7 +65,7 @@ class ContextClassifier:
         around = self.around.sample_distances(projected_means(self.classifier, samples))
         return self._decided(self.classifier.sample_distances(samples[:, 0]), _votes(around))
 
-    def gauged(self, pixels: np.ndarray, spreads: np.ndarray, cap: float) -> "ContextClassifier":
+    def gauged(self, pixels: np.ndarray, spreads: np.ndarray, cap: float) -> ContextClassifier:
         return replace(self, classifier=self.classifier.gauged(pixels, spreads, cap))
 
     def distances_by_strip(

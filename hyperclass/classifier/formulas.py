@@ -23,7 +23,7 @@ FUNCTIONS: dict[str, np.ufunc] = {
 # A quoted name stays as it is. A wavelength is no name to the parser, so it gets quotes.
 _WAVELENGTH = re.compile(r"""("[^"]*"|'[^']*')|(?<![\w.])(\d+(?:\.\d+)? ?[nuµμ]m)\b""")
 
-Step = Callable[[Sequence[np.ndarray]], np.ndarray | np.float32]
+type Step = Callable[[Sequence[np.ndarray]], np.ndarray | np.float32]
 
 
 class Formula:
@@ -37,7 +37,7 @@ class Formula:
         try:
             tree = ast.parse(_WAVELENGTH.sub(lambda found: found[1] or f'"{found[2]}"', plain), mode="eval")
             self._step = self._step_for(tree.body)
-        except (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError):
+        except SyntaxError, ValueError, OverflowError, RecursionError, MemoryError:
             raise InputError(
                 f"Cannot read the formula {text!r}. It may hold bands, numbers, brackets, + - * / ^ and "
                 f"{listing(FUNCTIONS)}, as in (nir - red) / (nir + red)."

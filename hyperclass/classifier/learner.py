@@ -21,7 +21,7 @@ OWN_VOTE = 3.0  # the pixel's own say beside its neighbours', where smoothing wo
 # own settings hold.
 GENTLE_BETA, GENTLE_PACE, GENTLE_STEPS, LESSON_WEIGHT = 4.0, 0.5, 1200, 5.0
 
-AnyClassifier = Classifier | ContextClassifier
+type AnyClassifier = Classifier | ContextClassifier
 
 
 @dataclass(frozen=True, eq=False)

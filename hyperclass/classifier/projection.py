@@ -36,7 +36,7 @@ class Projection:
     def image(self, values: np.ndarray, coding: Coding | None = None) -> np.ndarray:
         return unpadded(self(values, coding), *values.shape[1:])
 
-    def after(self, gains: np.ndarray, centre: np.ndarray) -> "Projection":
+    def after(self, gains: np.ndarray, centre: np.ndarray) -> Projection:
         """This map of `gains * (pixel - centre)`."""
         return Projection(centre + self.centre / gains, self.matrix * gains)
 

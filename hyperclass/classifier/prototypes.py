@@ -46,7 +46,7 @@ class Classifier:
             self.background.apply(distances, points, count, self.metric)
         return distances[:, :count]
 
-    def gauged(self, pixels: np.ndarray, spreads: np.ndarray, cap: float) -> "Classifier":
+    def gauged(self, pixels: np.ndarray, spreads: np.ndarray, cap: float) -> Classifier:
         """With a gauge of strangeness, for ground like these (pixels, bands)."""
         points = self.projection.image(as_image(pixels))[:, 0].T
         classes = np.split(self.prototypes, self.starts[1:-1])

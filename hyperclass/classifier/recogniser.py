@@ -40,7 +40,7 @@ class Recogniser:
         """The prototypes (prototypes, bands)."""
         return self.classifier.spectra[:, : len(self.relevances)]
 
-    def with_bands_ranked(self, samples: np.ndarray, labels: np.ndarray) -> "Recogniser":
+    def with_bands_ranked(self, samples: np.ndarray, labels: np.ndarray) -> Recogniser:
         """With relevances that say which bands it could least do without, on these (samples, bands)."""
         local = Transforms(step for step in self.transforms if not isinstance(step, Normalise))
         pixel = ranked(
@@ -67,7 +67,7 @@ class Recogniser:
         return np.hstack(strips).reshape(-1, *values.shape[1:])
 
     @cached_property
-    def _relit(self) -> "Recogniser":
+    def _relit(self) -> Recogniser:
         """With its last transform as part of the projection, which saves a copy of every pixel."""
         *others, light = self.transforms
         assert isinstance(light, Relight)

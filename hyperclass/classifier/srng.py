@@ -53,7 +53,7 @@ class Settings:
             samples, labels, noise, self.rank, self.runs or [np.arange(len(noise))]
         )
 
-    def projected(self, change: Callable[[np.ndarray], np.ndarray]) -> "Settings":
+    def projected(self, change: Callable[[np.ndarray], np.ndarray]) -> Settings:
         """For inputs that went through this linear map."""
         return self if self.drift is None else replace(self, drift=change(self.drift))
 

@@ -139,7 +139,7 @@ class Relight(Transform):
     def __call__(self, values: np.ndarray, coding: Coding | None) -> np.ndarray:
         return self._projection.image(values, coding)
 
-    def then(self, other: "Relight | None" = None) -> "Relight":
+    def then(self, other: Relight | None = None) -> Relight:
         """Both in one."""
         return Relight(self.gains * other.gains, self.centre + other.centre / self.gains) if other else self
 

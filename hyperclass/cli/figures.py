@@ -20,7 +20,7 @@ from ..model.calibrated import Model
 from ..scenes.description import describe
 from .jobs import Outcome
 
-Figures = dict[str, Any]
+type Figures = dict[str, Any]
 
 
 def of_map(outcome: Outcome) -> Figures:

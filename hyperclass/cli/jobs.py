@@ -36,8 +36,7 @@ from ..scenes.description import understood
 from ..scenes.grouping import scenes_to_map, scenes_to_train
 from ..scenes.previews import colour_bands
 from ..scenes.scene import cube_of, open_scene, provenance_of
-
-Keywords = dict[str, Any]
+from .options import Keywords
 
 
 @dataclass(frozen=True)

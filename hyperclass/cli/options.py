@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-Keywords = dict[str, Any]
+type Keywords = dict[str, Any]
 
 
 def option(help: str, metavar: str | None = None, *names: str) -> Any:

@@ -28,7 +28,7 @@ class Evidence(NamedTuple):
     @classmethod
     def of(
         cls, distances: np.ndarray, labels: np.ndarray, groups: np.ndarray, weights: np.ndarray
-    ) -> "Evidence":
+    ) -> Evidence:
         """Samples of no weight are left out."""
         evidence = cls(distances, labels, groups, weights, np.arange(len(labels))).take(weights > 0)
         if len(distances) == 1:
@@ -39,7 +39,7 @@ class Evidence(NamedTuple):
     def size(self) -> str:
         return f"{len(self.labels):,} samples in {len(np.unique(self.groups)):,} groups"
 
-    def take(self, chosen: np.ndarray) -> "Evidence":
+    def take(self, chosen: np.ndarray) -> Evidence:
         return Evidence(*(np.ascontiguousarray(column[..., chosen]) for column in self))
 
     def cap(self) -> float:

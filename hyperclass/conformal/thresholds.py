@@ -14,7 +14,7 @@ from .held_out import HeldOut
 from .scores import nan_or_zero
 from .targets import min_confidences
 
-Target = float | Mapping[Any, float] | None  # one for all classes, or by class name or code
+type Target = float | Mapping[Any, float] | None  # one for all classes, or by class name or code
 
 
 def choose_thresholds(

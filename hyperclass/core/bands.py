@@ -55,7 +55,7 @@ class Bands(tuple[Band, ...]):
             values = scene.coords.variables[name].values.tolist()
             return [None if value != value or value == "" else value for value in values]
 
-        return cls(map(Band, *map(column, ("band", "wavelength", "fwhm", "date"))))
+        return cls(map(Band, *map(column, ("band", "wavelength", "fwhm", "date")), strict=True))
 
     def coords(self) -> dict[str, Any]:
         """Coordinates that give an array with a `band` dimension these bands."""

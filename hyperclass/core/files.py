@@ -16,7 +16,7 @@ from .errors import InputError
 from .progress import announce
 from .seals import seal
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 
 def check_output(
@@ -79,7 +79,7 @@ def replacing(path: PathLike, sealed: bool = False) -> Iterator[Path]:
 
 
 @contextmanager
-def together(main: Path) -> Iterator["Batch"]:
+def together(main: Path) -> Iterator[Batch]:
     """Put every file written in the block in place at its end, or none. An inner block joins the outer.
 
     Another run with the same `main` file waits for the block to end.

@@ -75,7 +75,7 @@ def chosen_colours(legend: Mapping[int, str], chosen: Mapping[Any, str] | None) 
     for key, colour in (chosen or {}).items():
         try:
             red, green, blue = to_rgb(colour.strip())
-        except (ValueError, AttributeError):
+        except ValueError, AttributeError:
             raise InputError(
                 f"{colour!r} is not a colour. Give a name such as navy, or a code such as #1f78b4."
             ) from None

@@ -8,7 +8,7 @@ import numpy as np
 
 YEAR = 365.2425  # days
 
-Period = tuple[Any, Any]  # the first and last day, or arrays of them
+type Period = tuple[Any, Any]  # the first and last day, or arrays of them
 
 
 def on_calendar(dates: Sequence[str]) -> bool:
@@ -34,7 +34,7 @@ def dates_of(days: Any) -> list[str]:
 def years_later(day: float, years: int) -> float:
     """The same day of the same month."""
     month = np.datetime64(int(np.floor(day)), "D").astype("datetime64[M]")
-    return day + float(((month + 12 * years).astype("datetime64[D]") - month).astype(int))
+    return day + float(((month + np.timedelta64(years, "Y")).astype("datetime64[D]") - month).astype(int))
 
 
 def period_of(text: str) -> Period | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 # Called with a step's name, the parts of it that are done, and the parts in all.
-Listener = Callable[[str, int, int], None]
+type Listener = Callable[[str, int, int], None]
 
 _listeners: list[Listener] = []
 

@@ -31,7 +31,7 @@ class Provenance:
     map: Path | None = None  # the file that a result was opened from
 
     @classmethod
-    def of(cls, raster: xr.DataArray | xr.Dataset) -> "Provenance":
+    def of(cls, raster: xr.DataArray | xr.Dataset) -> Provenance:
         carried = (name.provenance for name in raster.attrs if isinstance(name, _Carrier))
         if found := next(carried, raster.encoding.get(ATTRIBUTE)):
             return found

@@ -46,7 +46,7 @@ def _box(aoi: Any) -> tuple[list[float], Any] | None:
         west, south, east, north = map(float, aoi[:4])
         east += 360 * (180 >= west > NEAR_180 and -180 <= east < -NEAR_180)  # across 180, as STAC writes it
         valid = west < east and south < north and len(aoi) <= 5
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         valid = False
     if not valid:
         raise InputError(

@@ -32,11 +32,11 @@ def control_points(grid: Grid) -> dict[str, Any]:
     found: dict[str, Any] = {}
     if stated["gcps"]:
         found["gcps"] = [
-            GroundControlPoint(*(to_own * (col, row))[::-1], *place) for col, row, *place in stated["gcps"]
+            GroundControlPoint(*(to_own @ (col, row))[::-1], *place) for col, row, *place in stated["gcps"]
         ]
         found["crs"] = CRS.from_wkt(stated["crs"]) if stated["crs"] else CRS()
     if rpcs := stated["rpcs"]:  # which count from the first pixel's centre
-        col, row = to_own * (rpcs["samp_off"] + 0.5, rpcs["line_off"] + 0.5)
+        col, row = to_own @ (rpcs["samp_off"] + 0.5, rpcs["line_off"] + 0.5)
         rpcs |= {"samp_off": col - 0.5, "samp_scale": rpcs["samp_scale"] * to_own.a}
         found["rpcs"] = RPC(**rpcs | {"line_off": row - 0.5, "line_scale": rpcs["line_scale"] * to_own.e})
     return found

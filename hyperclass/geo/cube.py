@@ -14,7 +14,7 @@ from .masks import Marks
 from .readers.base import Reader
 
 # For a window of the reader, True where pixels are to be left out.
-Mask = Callable[[slice, slice], np.ndarray]
+type Mask = Callable[[slice, slice], np.ndarray]
 
 
 @dataclass(frozen=True)

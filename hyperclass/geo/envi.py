@@ -66,4 +66,4 @@ def anchored(transform: Affine, map_info: str) -> Affine:
     """Move a grid so that the reference pixel of an ENVI map info has its stated coordinates."""
     col, row, east, north = map(float, map_info.split(",")[1:5])
     t = transform
-    return Affine(t.a, t.b, east, t.d, t.e, north) * Affine.translation(1 - col, 1 - row)
+    return Affine(t.a, t.b, east, t.d, t.e, north) @ Affine.translation(1 - col, 1 - row)

@@ -15,7 +15,7 @@ from ..core.errors import InputError
 
 IDENTITY = Affine.identity()
 
-Window = tuple[slice, slice]  # rows and columns
+type Window = tuple[slice, slice]  # rows and columns
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Grid:
     @property
     def bounds(self) -> tuple[float, float, float, float]:
         """West, south, east and north edges of the box around the grid."""
-        corners = [self.transform * (col, row) for col in (0, self.width) for row in (0, self.height)]
+        corners = [self.transform @ (col, row) for col in (0, self.width) for row in (0, self.height)]
         x, y = zip(*corners, strict=True)
         return float(min(x)), float(min(y)), float(max(x)), float(max(y))
 
@@ -67,10 +67,10 @@ class Grid:
 
     def window(self, rows: slice, cols: slice) -> Self:
         (top, bottom, _), (left, right, _) = rows.indices(self.height), cols.indices(self.width)
-        corner = self.transform * Affine.translation(left, top)
+        corner = self.transform @ Affine.translation(left, top)
         return replace(self, height=bottom - top, width=right - left, transform=corner)
 
-    def comparable(self, other: "Grid") -> bool:
+    def comparable(self, other: Grid) -> bool:
         """Whether a place on one can be found on the other. Bare arrays must be of one size for that."""
         placed = self.georeferenced or other.georeferenced or self.shape == other.shape
         return placed and (self.crs is None) == (other.crs is None)
@@ -84,17 +84,17 @@ class Grid:
 
     def centres(self, rows: Any, cols: Any) -> tuple[Any, Any]:
         """The x and y of pixels."""
-        return self.transform * (np.add(cols, 0.5), np.add(rows, 0.5))
+        return self.transform @ (np.add(cols, 0.5), np.add(rows, 0.5))
 
-    def positions_in(self, other: "Grid", rows: Any, cols: Any) -> np.ndarray:
+    def positions_in(self, other: Grid, rows: Any, cols: Any) -> np.ndarray:
         """Where the centres of pixels lie on another grid: fractional rows and columns, on it or off it."""
         x, y = self.centres(rows, cols)
         if self.crs and other.crs and self.crs != other.crs:
             x, y = transformer(self.crs.to_wkt(), other.crs.to_wkt()).transform(x, y)
         with np.errstate(invalid="ignore"):
-            return np.array((~other.transform * (x + other.turns_from(x), y))[::-1])
+            return np.array((~other.transform @ (x + other.turns_from(x), y))[::-1])
 
-    def pixels_in(self, other: "Grid", rows: Any, cols: Any) -> tuple[np.ndarray, np.ndarray]:
+    def pixels_in(self, other: Grid, rows: Any, cols: Any) -> tuple[np.ndarray, np.ndarray]:
         """The rows and columns of another grid that hold these pixels' centres, and -1 where it has none."""
         down, across = self.positions_in(other, rows, cols)
         inside = (down >= 0) & (down < other.height) & (across >= 0) & (across < other.width)
@@ -133,13 +133,13 @@ def _transform(raster: xr.DataArray | xr.Dataset) -> Affine:
     """Slicing leaves the stored transform stale, so the coordinates say which of its pixels are left."""
     coords = raster.coords.variables
     if "row" in coords and "col" in coords and "GeoTransform" in coords["row"].attrs:
-        return _parsed(coords["row"]) * _spacing(coords["col"].values + 0.5, coords["row"].values + 0.5)
+        return _parsed(coords["row"]) @ _spacing(coords["col"].values + 0.5, coords["row"].values + 0.5)
     stored = _stored(raster)
     if "xc" in coords and "yc" in coords and (stored.b or stored.d):  # as rioxarray opens a rotated file
         first_row, first_col = (
-            ~stored * (coords["xc"].isel({dim: 0}).values, coords["yc"].isel({dim: 0}).values) for dim in "yx"
+            ~stored @ (coords["xc"].isel({dim: 0}).values, coords["yc"].isel({dim: 0}).values) for dim in "yx"
         )
-        return stored * _spacing(_snapped(first_row[0]), _snapped(first_col[1]))
+        return stored @ _spacing(_snapped(first_row[0]), _snapped(first_col[1]))
     if "x" not in coords or "y" not in coords or stored.b or stored.d:
         return stored
     x, y = coords["x"].values, coords["y"].values
@@ -148,7 +148,7 @@ def _transform(raster: xr.DataArray | xr.Dataset) -> Affine:
     cols, rows = (x.astype(float) - stored.c) / stored.a, (y.astype(float) - stored.f) / stored.e
     if "spec" in raster.attrs and np.allclose(cols, cols.round(), rtol=0, atol=1e-3):
         cols, rows = cols + 0.5, rows + 0.5  # stackstac gives corners, not centres
-    return stored * _spacing(
+    return stored @ _spacing(
         _snapped(cols, _slack(x) / abs(stored.a)), _snapped(rows, _slack(y) / abs(stored.e))
     )
 

@@ -65,7 +65,7 @@ def _pixel_hectares(grid: Grid, crs: pyproj.CRS, rows: np.ndarray, cols: np.ndar
     to_space = pyproj.Transformer.from_crs(crs, "EPSG:4978", always_xy=True).transform
 
     def at(down: float, across: float) -> np.ndarray:
-        x, y = grid.transform * (cols + across, rows + down)
+        x, y = grid.transform @ (cols + across, rows + down)
         return np.stack(to_space(x, y, np.zeros(rows.shape)), axis=-1)
 
     with np.errstate(invalid="ignore"):

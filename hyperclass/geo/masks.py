@@ -89,6 +89,6 @@ class Polygons:
         corner = Affine.translation(cols.start + 0.5 - cols.step / 2, rows.start + 0.5 - rows.step / 2)
         with environment():
             covered = rasterize(
-                near, extent(rows, cols), transform=corner * Affine.scale(cols.step, rows.step), dtype="uint8"
+                near, extent(rows, cols), transform=corner @ Affine.scale(cols.step, rows.step), dtype="uint8"
             )
         return covered == self.inside

@@ -42,7 +42,7 @@ def mosaic(tiles: Sequence[Cube]) -> Cube:
     for tile, box in zip(tiles, boxes, strict=True):
         # Without their dates, so that gaps are filled along time only where no tile is clear.
         plain = tile.with_channels(band=[Band(number) for number in range(len(shared))])
-        parts.append(CubeReader(placed(plain, grid.window(*map(slice, *box)))))
+        parts.append(CubeReader(placed(plain, grid.window(*map(slice, *box, strict=True)))))
     reader = Mosaic(parts, boxes, grid.shape)
     channels = tuple(
         Channel(index, band, float(scale), float(offset), float(nodata))
@@ -61,7 +61,7 @@ def enclosing(grids: Sequence[Grid]) -> Grid:
         raise InputError("The tiles lie too far apart for one CRS. Open each on its own.")
     (top, left), (bottom, right) = boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)
     return Grid(
-        int(bottom - top), int(right - left), main.transform * Affine.translation(left, top), main.crs
+        int(bottom - top), int(right - left), main.transform @ Affine.translation(left, top), main.crs
     )
 
 

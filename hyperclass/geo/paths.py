@@ -33,7 +33,7 @@ class Origin(NamedTuple):
     folder: str
     archive: str
     stamp: object
-    outer: "Origin | None"  # if the archive came out of another
+    outer: Origin | None  # if the archive came out of another
 
 
 _origins: dict[str, Origin] = {}  # by folder

@@ -126,7 +126,7 @@ def _is_opacity(reader: Reader, band: int) -> bool:
     _, height, width = reader.shape
     rows = [slice(row, row + 1, 1) for row in (height // 4, height // 2, 3 * height // 4)]
     values = np.array([reader.read([band], row, slice(0, width, 1)) for row in rows])
-    return np.isin(values, (255, 65535)).sum() >= np.count_nonzero(values) / 2
+    return bool(np.isin(values, (255, 65535)).sum() >= np.count_nonzero(values) / 2)
 
 
 def _as_envi(cube: Cube, path: str, dataset: DatasetReader) -> Cube:

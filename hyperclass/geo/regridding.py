@@ -42,13 +42,13 @@ def placed(cube: Cube, grid: Grid) -> Cube:
             f"{cube.facts.name} has {own.height} x {own.width} pixels and the scene {grid.height} x "
             f"{grid.width}, and without georeferencing on both they cannot be aligned. Put them on one grid."
         )
-    to_source = ~own.transform * grid.transform
+    to_source = ~own.transform @ grid.transform
     same_crs = own.crs is None or grid.crs is None or own.crs == grid.crs
     corners = [(0, 0), (grid.width, 0), (0, grid.height)]
     if (
         same_crs
         and own.shape == grid.shape
-        and np.allclose([to_source * c for c in corners], corners, 0, 0.01)
+        and np.allclose([to_source @ c for c in corners], corners, 0, 0.01)
     ):
         return cube
     source = CubeReader(cube)
@@ -56,7 +56,7 @@ def placed(cube: Cube, grid: Grid) -> Cube:
 
     turned = np.any(own.turns_from(np.array(grid.bounds[::2])))  # the two count their longitudes differently
     if same_crs and not turned and abs(to_source.b) + abs(to_source.d) < 1e-9:
-        (left, right), (top, bottom) = np.sort([~to_source * (0, 0), ~to_source * own.shape[::-1]], 0).T
+        (left, right), (top, bottom) = np.sort([~to_source @ (0, 0), ~to_source @ own.shape[::-1]], 0).T
         covers = max(left, top) <= 0.5 and right > grid.width - 0.5 and bottom > grid.height - 0.5
         masks = () if covers else (Beyond([(left, top, right, bottom)]),)
         return Cube(Scaled(source, grid.shape, to_source), grid, channels, cube.facts, masks)

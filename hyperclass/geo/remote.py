@@ -111,6 +111,6 @@ def _status(url: str) -> int | None:
             urlopen(Request(url, headers={"Range": "bytes=-1"}), timeout=5).close()
         except HTTPError as error:
             return error.code if error.code != 416 else None
-        except (OSError, ValueError, HTTPException):
+        except OSError, ValueError, HTTPException:
             pass
     return None

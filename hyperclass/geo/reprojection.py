@@ -23,7 +23,7 @@ def to_pixels(shapes: np.ndarray, crs: pyproj.CRS | None, grid: Grid, name: str)
     if grid.crs and grid.crs.is_geographic:
         shapes = _on_longitudes_of(grid, shapes)
     inverse = ~grid.transform
-    return shapely.transform(shapes, lambda xy: np.column_stack(inverse * tuple(xy.T)).round(9))
+    return shapely.transform(shapes, lambda xy: np.column_stack(inverse @ tuple(xy.T)).round(9))
 
 
 def crs_of(table: Any, name: str, stated: Any) -> pyproj.CRS | None:

@@ -20,5 +20,5 @@ class Cells(NamedTuple):
         empty = np.empty(0, np.int64)
         return cls(*(np.concatenate([empty, *(part[i] for part in parts)]) for i in range(4)))
 
-    def take(self, index: np.ndarray) -> "Cells":
+    def take(self, index: np.ndarray) -> Cells:
         return Cells(*(column[index] for column in self))

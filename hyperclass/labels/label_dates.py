@@ -65,7 +65,7 @@ def _as_text(cell: object) -> str:
     """A spreadsheet may have left a date as its count of days, and Earth Engine as one of milliseconds."""
     text = re.sub(r"\.0$", "", str(cell).strip())
     if re.fullmatch(r"[2-5]\d{4}(\.\d+)?", text):
-        return str(np.datetime64("1899-12-30") + int(text[:5]))
+        return str(np.datetime64("1899-12-30") + np.timedelta64(int(text[:5]), "D"))
     return str(np.datetime64(int(text), "ms")) if re.fullmatch(r"1\d{12}", text) else text
 
 

@@ -28,14 +28,14 @@ class RasterLabels:
         self.place = f"{raster.name} spans {extent_text(self._own.bounds)} in {crs_name(self._own.crs)}"
         self.seen = False  # whether any of it lies on the grid
         self.zeros = self.negatives = 0
-        shift = ~self._own.transform * grid.transform
+        shift = ~self._own.transform @ grid.transform
         whole = Affine.translation(round(shift.c), round(shift.f))
         corners: Any = (np.array([0, grid.width, 0]), np.array([0, 0, grid.height]))
         turned = np.any(self._own.turns_from(np.array(grid.bounds[::2])))
         aligned = (
             self._own.crs == grid.crs
             and not turned
-            and np.allclose(shift * corners, whole * corners, 0, SLACK)
+            and np.allclose(shift @ corners, whole @ corners, 0, SLACK)
         )
         self._shift = whole if aligned else None
 
@@ -73,9 +73,9 @@ class RasterLabels:
 
         def warp(image: np.ndarray, method: Resampling) -> np.ndarray:
             crs = self._grid.crs or "EPSG:3857"  # without one, any serves that is the same on both sides
-            source, target = self._own.transform * Affine.translation(left, top), self._grid.window(*window)
+            source, target = self._own.transform @ Affine.translation(left, top), self._grid.window(*window)
             if self._own.crs and self._own.crs.is_geographic:  # GDAL does not count longitudes round
-                source = Affine.translation(target.turns_from(source.c), 0) * source
+                source = Affine.translation(target.turns_from(source.c), 0) @ source
             return reproject(
                 image,
                 np.zeros((height, width), image.dtype),

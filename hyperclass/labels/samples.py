@@ -39,7 +39,7 @@ class Samples:
     values: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
     bands: Bands = field(default_factory=Bands)
     resampled: bool = False  # whether a library's own bands were others, so that it is of another instrument
-    library: "Samples | None" = None  # spectra that are still to be joined with these labels
+    library: Samples | None = None  # spectra that are still to be joined with these labels
 
     def __len__(self) -> int:
         return len(self.table)

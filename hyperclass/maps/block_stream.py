@@ -22,7 +22,7 @@ from ..core.limits import fitted
 from ..core.progress import announce
 from ..scenes.dask_arrays import wants_spare_threads
 
-Raster = np.ndarray | da.Array  # (y, x) or (band, y, x)
+type Raster = np.ndarray | da.Array  # (y, x) or (band, y, x)
 
 BLOCK_SIDE = 1024  # for arrays in memory
 MOST_BYTES = 2**26  # of a block

@@ -111,7 +111,7 @@ def _corner_in(grid: Grid, other: Grid) -> tuple[int, int] | None:
     if grid.crs != other.crs or not grid.comparable(other):
         return None
     corners = np.array([(0, 0), (grid.width, 0), (0, grid.height)])
-    shifts = np.array([~other.transform * grid.transform * tuple(corner) for corner in corners]) - corners
+    shifts = np.array([~other.transform @ grid.transform @ tuple(corner) for corner in corners]) - corners
     col, row = shifts[0].round().astype(int).tolist()
     return (row, col) if np.abs(shifts - (col, row)).max() <= 0.01 else None
 

@@ -36,9 +36,9 @@ _COG_RULES = (
 )
 _COG_MARK = b"GDAL_STRUCTURAL_METADATA_SIZE=%06d bytes\n%b" % (len(_COG_RULES), _COG_RULES)
 
-Planes = Sequence[np.ndarray] | np.ndarray
-Shape = tuple[int, int]
-Compress = Callable[[np.ndarray], bytes]
+type Planes = Sequence[np.ndarray] | np.ndarray
+type Shape = tuple[int, int]
+type Compress = Callable[[np.ndarray], bytes]
 
 
 class Tile(NamedTuple):

@@ -13,7 +13,7 @@ from ..core.results import MapInfo
 from ..geo.quality_layers import quality_file
 from .map_reader import open_map
 
-Source = str | Sequence[str]  # one path, or the band files of one scene
+type Source = str | Sequence[str]  # one path, or the band files of one scene
 
 
 def map_paths(sources: Sequence[Source], output: str) -> list[Path]:

@@ -45,7 +45,7 @@ def is_our_map(path: Path) -> bool:
             for row, col in (0, 0), (file.height - 1, file.width - 1):  # one that is cut short may still open
                 file.read(1, window=((row, row + 1), (col, col + 1)))
         return False
-    except (InputError, OSError):
+    except InputError, OSError:
         return f'<Item name="{ATTRIBUTE}">'.encode() in first_bytes(path, 2**20) or is_ours(
             Layout(path).layers
         )
@@ -62,7 +62,7 @@ def is_readable(path: Path) -> bool:
                 for page in file.pages
                 for tile, *_ in page.aspage().segments(buffersize=2**24)
             )
-    except (ValueError, RuntimeError, OSError, zlib.error):
+    except ValueError, RuntimeError, OSError, zlib.error:
         return False
 
 

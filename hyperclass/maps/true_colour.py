@@ -34,7 +34,7 @@ from .styles import TrueColour
 BYTE_LIMITS = np.array([(1, 255)] * 3)  # 0 is no data
 
 
-def choose_true_colour(result: xr.Dataset, scene: Any, rgb: Any) -> "FromScene | FromMap | None":
+def choose_true_colour(result: xr.Dataset, scene: Any, rgb: Any) -> FromScene | FromMap | None:
     """Where true colour will come from. This reads no pixels, and refuses a wrong `scene` or `rgb`."""
     info = MapInfo.of(result)
     if scene is not None or rgb is not None:
@@ -110,7 +110,7 @@ class FromScene:
 def _part_under(map_grid: Grid, grid: Grid) -> tuple[slice, slice, Grid]:
     """The part of the scene that lies under a map cut from it."""
     if map_grid.crs == grid.crs:
-        in_pixels = Grid(*map_grid.shape, ~grid.transform * map_grid.transform)
+        in_pixels = Grid(*map_grid.shape, ~grid.transform @ map_grid.transform)
         left, top, right, bottom = np.round(in_pixels.bounds, 3)
         rows = slice(max(0, math.floor(top)), min(grid.height, math.ceil(bottom)))
         cols = slice(max(0, math.floor(left)), min(grid.width, math.ceil(right)))

@@ -78,7 +78,7 @@ def _band(number: int, *children: Element, **attributes: str) -> Element:
 
 
 def _reference(path: str, band: int, source: Grid, grid: Grid) -> list[Element]:
-    to_source = ~source.transform * grid.transform
+    to_source = ~source.transform @ grid.transform
     left, top, width, height = (
         round(value, 6)
         for value in (to_source.c, to_source.f, to_source.a * grid.width, to_source.e * grid.height)

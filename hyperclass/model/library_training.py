@@ -84,7 +84,7 @@ class Transfer:
     nearest: np.ndarray  # the spectrum that each resembles
 
     @classmethod
-    def if_needed(cls, samples: Samples, scene: SceneSample, transforms: Transforms) -> "Transfer | None":
+    def if_needed(cls, samples: Samples, scene: SceneSample, transforms: Transforms) -> Transfer | None:
         """None where the spectra could be pixels of the scene, or where it has nothing to learn from."""
         pixels, nearest = resembling(samples.values, scene.patches().pixels)
         if len(pixels) >= FEW_PIXELS:

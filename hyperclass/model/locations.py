@@ -24,7 +24,7 @@ class Location(NamedTuple):
     date: str  # as in the table of samples
 
     @classmethod
-    def all_of(cls, table: pd.DataFrame, grids: list[Grid]) -> list["Location"]:
+    def all_of(cls, table: pd.DataFrame, grids: list[Grid]) -> list[Location]:
         """From a table of samples. A library has no grids, and lies nowhere."""
         return [
             cls(grids[scene], here["row"].to_numpy(), here["col"].to_numpy(), here["date"].iloc[0])
@@ -32,8 +32,8 @@ class Location(NamedTuple):
         ]
 
     @classmethod
-    def of_points(cls, longitudes: Any, latitudes: Any, date: str) -> "Location":
-        cols, rows = ~EARTH.transform * ((np.asarray(longitudes) + 180) % 360 - 180, np.asarray(latitudes))
+    def of_points(cls, longitudes: Any, latitudes: Any, date: str) -> Location:
+        cols, rows = ~EARTH.transform @ ((np.asarray(longitudes) + 180) % 360 - 180, np.asarray(latitudes))
         return cls(EARTH, rows.astype(int), cols.astype(int), date)
 
 

@@ -25,7 +25,7 @@ _NO_TABLE: dict[str, list] = {
     "column_names": [None],
 }
 
-Arrays = dict[str, np.ndarray]
+type Arrays = dict[str, np.ndarray]
 
 
 def write_model_file(path: Path, facts: dict[str, Any], arrays: Arrays) -> Path:

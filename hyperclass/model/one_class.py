@@ -51,7 +51,7 @@ class Detection:
     pixels: np.ndarray  # (pixels, features): of the scene, in an order that spreads evenly over it
 
     @classmethod
-    def of(cls, samples: Samples, scene: SceneSample, transforms: Transforms) -> "Detection":
+    def of(cls, samples: Samples, scene: SceneSample, transforms: Transforms) -> Detection:
         pixels = scene.patches().pixels
         pixels = pixels[np.argsort(np.arange(len(pixels)) * GOLDEN % 1)[:MOST_PIXELS]]
         if len(pixels) < FEW_PIXELS:

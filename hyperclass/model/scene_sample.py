@@ -33,7 +33,7 @@ class SceneSample:
                 images.append(resample(window[indices])[0])
         return cls(images, sum(scene.shape[1] * scene.shape[2] for scene in scenes))
 
-    def changed(self, change: Callable[[np.ndarray], np.ndarray]) -> "SceneSample":
+    def changed(self, change: Callable[[np.ndarray], np.ndarray]) -> SceneSample:
         return SceneSample([*map(change, self.images)], self.scene_pixels)
 
     def patches(self) -> Patches:

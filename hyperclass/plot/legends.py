@@ -22,7 +22,7 @@ GAP = 0.12  # inches between a picture and its key
 # Matplotlib's own font has no Chinese, Japanese or Korean.
 CJK_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
 
-Entries = list[tuple[Artist, str]]
+type Entries = list[tuple[Artist, str]]
 
 
 def axes(ax: Axes | None, size: tuple[float, float] = (7, 4.5)) -> Axes:

@@ -114,7 +114,7 @@ def reliability(model: Model | PathLike, *, ax: Axes | None = None) -> Axes:
     return keyed(drawn, [(dots, "Held-out labels, sized by number"), (ideal, "As stated")], widen=ax is None)
 
 
-def confusion(source: "Model | PathLike | Assessment", *, ax: Axes | None = None) -> Axes:
+def confusion(source: Model | PathLike | Assessment, *, ax: Axes | None = None) -> Axes:
     """What each true class was mapped as, in percent of it: a model's held-out pixels, or an assessment's.
 
     Returns the axes.

@@ -128,7 +128,7 @@ def _centre(grid: Grid) -> str:
     if grid.crs:
         with suppress(ProjError):
             to_degrees = transformer(grid.crs.to_wkt(), "EPSG:4326").transform
-            east, north = to_degrees(*grid.transform * (grid.width / 2, grid.height / 2))
+            east, north = to_degrees(*grid.transform @ (grid.width / 2, grid.height / 2))
             if np.isfinite(east + north):
                 east = (east + 180) % 360 - 180
                 return f"near {abs(north):.2f}° {'NS'[north < 0]}, {abs(east):.2f}° {'EW'[east < 0]}"

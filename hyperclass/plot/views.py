@@ -99,7 +99,7 @@ class Backdrop:
 
     def pixels_under(self, grid: Grid, step: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """The scene's row under every `step`-th row of a map, and its column under every such column."""
-        t = ~self.grid.transform * grid.transform
+        t = ~self.grid.transform @ grid.transform
         rows = np.floor(t.f + t.e * (np.arange(0, grid.height, step) + 0.5)).astype(int)
         cols = np.floor(t.c + t.a * (np.arange(0, grid.width, step) + 0.5)).astype(int)
         aligned = grid.crs == self.grid.crs and abs(t.b) * grid.height + abs(t.d) * grid.width < 0.5

@@ -24,7 +24,7 @@ _REMOTE = "remote-reader"
 _DECODING = {"_FillValue", "missing_value", "nodata", "scale_factor", "add_offset"}
 
 
-Cores = tuple[tuple[Any, ...], ...]  # the heights and the widths of the chunks, without halos
+type Cores = tuple[tuple[Any, ...], ...]  # the heights and the widths of the chunks, without halos
 
 
 class Encoded(NamedTuple):

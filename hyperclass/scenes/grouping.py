@@ -32,7 +32,7 @@ class Grouping(NamedTuple):
     def sources(self) -> list:
         return [[*listed(scene), *self.layers] if self.layers else scene for scene in self.scenes]
 
-    def as_one(self) -> "Grouping":
+    def as_one(self) -> Grouping:
         return Grouping([[file for scene in self.scenes for file in listed(scene)]], self.layers)
 
 

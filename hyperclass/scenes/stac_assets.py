@@ -123,7 +123,7 @@ def _bands(address: str, asset: pystac.Asset, label: str, scaled: bool = True) -
         return replace(channel, band=Band(name, *spectrum), **rule)  # type: ignore[arg-type]
 
     try:
-        cube = replace(cube, channels=tuple(map(described, cube.channels, stated)))
+        cube = replace(cube, channels=tuple(map(described, cube.channels, stated, strict=True)))
     except (TypeError, ValueError) as error:
         raise InputError(
             f"The STAC asset {label} states a scale, no-data value or wavelength that is no number."

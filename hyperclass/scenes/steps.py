@@ -127,7 +127,7 @@ def _bounds(season: Any) -> tuple[float, float, bool]:
     try:
         ends = [pd.Period(f"2003-{day}" if yearly else day) for day in given]
         (start, _), (_, end) = ((each.start_time, each.end_time) for each in ends)
-    except (ValueError, AttributeError):
+    except ValueError, AttributeError:
         start = end = None
     if start is None or (end < start and not yearly):
         raise InputError(

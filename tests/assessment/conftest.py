@@ -32,7 +32,7 @@ def make_map():
 @pytest.fixture(scope="session")
 def make_points():
     def make(rows, cols, classes, transform=cases.TRANSFORM, crs=cases.CRS):
-        x, y = transform * (np.asarray(cols) + 0.5, np.asarray(rows) + 0.5)
+        x, y = transform @ (np.asarray(cols) + 0.5, np.asarray(rows) + 0.5)
         return gpd.GeoDataFrame({"class": classes}, geometry=gpd.points_from_xy(x, y), crs=crs)
 
     return make
@@ -42,7 +42,7 @@ def make_points():
 def place():
     """The rows and columns of points on the clean grid."""
     return lambda points: tuple(
-        np.floor(~cases.TRANSFORM * (points.geometry.x, points.geometry.y)).astype(int)[::-1]
+        np.floor(~cases.TRANSFORM @ (points.geometry.x, points.geometry.y)).astype(int)[::-1]
     )
 
 

@@ -61,7 +61,7 @@ def test_accuracy_equals_scikit_learns(make_map, flawed, monkeypatch, chunks):
         true, mapped = cases.truth()[among], classes[among]
         columns = [name + suffix for name in ("users_accuracy", "producers_accuracy", "f1")]
         np.testing.assert_allclose(
-            found.classes[columns].T, metrics.precision_recall_fscore_support(true, mapped)[:3]
+            found.classes[columns].T, metrics.precision_recall_fscore_support(true, mapped, average=None)[:3]
         )
         assert (getattr(found, f"confusion{suffix}") == metrics.confusion_matrix(true, mapped)).all(axis=None)
     assert found.overall_accuracy == pytest.approx((classes == cases.truth()).mean())
@@ -163,7 +163,7 @@ def test_hectares_are_true_in_degrees_mercator_and_feet(make_map, make_points, c
 def test_area_of_interest_and_what_was_never_mapped(make_map, flawed):
     classes = flawed[0].copy()
     classes[:4] = 0
-    west, north = cases.TRANSFORM * (0, 0)
+    west, north = cases.TRANSFORM @ (0, 0)
     aoi = gpd.GeoSeries([shapely.box(west - 300, north - 600, west + 900, north)], crs=cases.CRS).to_crs(4326)
     found = hc.assess(make_map(classes), cases.truth(), aoi=aoi)
     assert found.overall_accuracy == pytest.approx((classes == cases.truth())[4:20, :30].mean())

@@ -146,7 +146,7 @@ def test_sample_assess_and_parcels(run, scene_path, labels_path, model_path):
     run("sample", "map.tif", "-o", "points.gpkg", "--size", "120", "--seed", "1")
     points = gpd.read_file("points.gpkg")
     assert points.geometry.values.equals(hc.sample("map.tif", size=120, seed=1).geometry.values)
-    cols, rows = ~cases.TRANSFORM * (points.geometry.x.values, points.geometry.y.values)
+    cols, rows = ~cases.TRANSFORM @ (points.geometry.x.values, points.geometry.y.values)
     points.assign(**{"class": cases.truth()[rows.astype(int), cols.astype(int)]}).to_file("filled.gpkg")
     run("assess", "map.tif", "filled.gpkg", "-o", "figures.json", "-o", "figures.csv")
     assert json.loads(Path("figures.json").read_text()) == hc.assess("map.tif", "filled.gpkg").to_dict()

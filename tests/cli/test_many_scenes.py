@@ -74,7 +74,7 @@ def test_band_files_are_one_scene(run, model_path, result):
 
 def test_train_takes_several_scenes(run, labels_path):
     for name, rows in {"north": slice(0, 32), "south": slice(32, 64)}.items():
-        transform = cases.TRANSFORM * cases.TRANSFORM.translation(0, rows.start)
+        transform = cases.TRANSFORM @ cases.TRANSFORM.translation(0, rows.start)
         cases.write_raster(f"{name}.tif", cases.cube()[:, rows], cases.NAMES, transform=transform)
     run("train", "*.tif", labels_path, "-o", "both.model")
     assert hc.load_model("both.model").report.classes["groups"].sum() == 30
@@ -91,7 +91,7 @@ def test_dates_stack(run, new_scene, labels_path):
 
 def test_tiles_make_one_map_or_one_each(run, model_path, result):
     for col in (0, 32):
-        corner, part = cases.TRANSFORM * Affine.translation(col, 0), cases.cube()[..., col : col + 32]
+        corner, part = cases.TRANSFORM @ Affine.translation(col, 0), cases.cube()[..., col : col + 32]
         cases.write_raster(f"tile_{col}.tif", part, cases.NAMES, cases.WAVELENGTHS, transform=corner)
     run("classify", "tile_*.tif", model_path, "-o", "whole.tif")
     assert hc.open_map("whole.tif").equals(result)

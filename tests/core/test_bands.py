@@ -11,7 +11,7 @@ from hyperclass.scenes.sensors import landsat, sentinel2
 
 pytestmark = pytest.mark.filterwarnings("error::hyperclass.InputWarning")
 
-NAMED = Bands(map(Band, cases.NAMES, cases.WAVELENGTHS))
+NAMED = Bands(map(Band, cases.NAMES, cases.WAVELENGTHS, strict=True))
 ETM, OLI = (Bands(Band(f"B{n}", *band) for n, band in table.items()) for table in (landsat.ETM, landsat.OLI))
 MSI = Bands(Band(name, *band) for name, band in sentinel2.BANDS.items())
 

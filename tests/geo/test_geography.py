@@ -99,7 +99,7 @@ def test_backslashes_of_windows_do_not_merge_products(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("kind", ["gcps", "rpcs"])
 def test_control_points_pass_to_a_part_of_the_map(tmp_path, model, kind):
-    corners = [GroundControlPoint(r, c, *cases.TRANSFORM * (c + r / 9, r)) for r in (0, 64) for c in (0, 64)]
+    corners = [GroundControlPoint(r, c, *cases.TRANSFORM @ (c + r / 9, r)) for r in (0, 64) for c in (0, 64)]
     lon, lat, one = np.eye(20)[[1, 2, 0]].tolist()
     rpcs = RPC(0, 100, 52, 0.01, one, [-n for n in lat], 32, 32, 15, 0.01, one, lon, 32, 32)
     place = {"gcps": corners} if kind == "gcps" else {"rpcs": rpcs, "crs": None}

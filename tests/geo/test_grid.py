@@ -12,7 +12,7 @@ from hyperclass import InputError
 from hyperclass.geo.grid import Grid
 
 UTM = CRS.from_string(cases.CRS)
-ROTATED = cases.TRANSFORM * Affine.rotation(30)
+ROTATED = cases.TRANSFORM @ Affine.rotation(30)
 GRIDS = [
     Grid(9, 7, cases.TRANSFORM, UTM),
     Grid(9, 7, ROTATED, UTM),
@@ -41,9 +41,9 @@ def test_a_slice_keeps_its_pixel_centres(grid, top, left, step):
     rows, cols = slice(top, None, step), slice(left, None, step)
     part = Grid.of(on(grid)[rows, cols])
     last = range(grid.width)[cols][-1] + 0.5, range(grid.height)[rows][-1] + 0.5
-    assert part.transform * (0.5, 0.5) == pytest.approx(grid.transform * (left + 0.5, top + 0.5), abs=1e-8)
-    assert part.transform * (part.width - 0.5, part.height - 0.5) == pytest.approx(
-        grid.transform * last, abs=1e-8
+    assert part.transform @ (0.5, 0.5) == pytest.approx(grid.transform @ (left + 0.5, top + 0.5), abs=1e-8)
+    assert part.transform @ (part.width - 0.5, part.height - 0.5) == pytest.approx(
+        grid.transform @ last, abs=1e-8
     )
     assert step != 1 or part == grid.window(rows, cols)
 
@@ -53,7 +53,7 @@ def test_slices_of_what_rioxarray_opens(tmp_path, transform):
     raster = rioxarray.open_rasterio(
         cases.write_raster(tmp_path / "a.tif", cases.cube(), transform=transform)
     )
-    assert Grid.of(raster[:, 5:, 9:20]) == Grid(59, 11, transform * Affine.translation(9, 5), UTM)
+    assert Grid.of(raster[:, 5:, 9:20]) == Grid(59, 11, transform @ Affine.translation(9, 5), UTM)
 
 
 def test_stackstac_coordinates_are_corners():

@@ -171,12 +171,12 @@ def test_envi_scale_factor_bad_bands_and_byte_order(tmp_path):
 def test_a_rotated_reference_pixel_has_its_stated_coordinates(tmp_path):
     info = ["UTM", 11.5, 21.5, 500_000, 5_800_000, 5, 5, 33, "North", "WGS-84", "rotation=30"]
     transform = Grid.of(open_scene(products.envi(tmp_path / "a", STORED, map_info=info))).transform
-    assert transform * (10.5, 20.5) == pytest.approx((500_000, 5_800_000), abs=1e-6)
+    assert transform @ (10.5, 20.5) == pytest.approx((500_000, 5_800_000), abs=1e-6)
     assert (transform.a, transform.d) == pytest.approx((5 * np.sqrt(3) / 2, 2.5))
 
 
 def test_a_rotated_grid_keeps_all_six_terms(tmp_path):
-    rotated = cases.TRANSFORM * Affine.rotation(30)
+    rotated = cases.TRANSFORM @ Affine.rotation(30)
     assert (
         open_scene(cases.write_raster(tmp_path / "a.tif", STORED, transform=rotated)).rio.transform()
         == rotated

@@ -19,7 +19,7 @@ from hyperclass.geo import remote
 from hyperclass.scenes.scene import provenance_of
 
 VALUES = np.random.default_rng(0).integers(1, 9999, (3, 1024, 1024), "int16")
-AREA = (*cases.TRANSFORM * (300, 400), *cases.TRANSFORM * (400, 300))
+AREA = (*cases.TRANSFORM @ (300, 400), *cases.TRANSFORM @ (400, 300))
 
 
 @pytest.fixture

@@ -40,21 +40,21 @@ def test_arrays(image, grid, assert_same):
 
 def test_raster_of_a_larger_extent(image, grid, save, assert_same):
     wider = np.pad(image, 7, constant_values=2)
-    assert_same(read_labels(save(wider, transform=cases.TRANSFORM * Affine.translation(-7, -7)), grid))
+    assert_same(read_labels(save(wider, transform=cases.TRANSFORM @ Affine.translation(-7, -7)), grid))
 
 
 @pytest.mark.parametrize("min_cover", [0.3, 0.5, 0.75])
 def test_finer_raster_labels_what_it_covers(grid, save, paint, min_cover, monkeypatch):
     monkeypatch.setattr(raster_labels, "_MOST_READ", 9000)
     fine = np.random.default_rng(0).choice(3, (190, 192), p=[0.2, 0.5, 0.3]).astype("uint8")
-    path = save(fine, transform=cases.TRANSFORM * Affine.scale(1 / 3))
+    path = save(fine, transform=cases.TRANSFORM @ Affine.scale(1 / 3))
     ones, twos = (np.pad(fine == k, ((0, 2), (0, 0))).reshape(64, 3, 64, 3).mean((1, 3)) for k in (1, 2))
     expected = np.select([(ones > twos) & (ones >= min_cover), (twos > ones) & (twos >= min_cover)], [1, 2])
     assert (paint(read_labels(path, grid, min_cover=min_cover)) == expected).all()
 
 
 def test_coarser_raster(grid, save, paint):
-    path = save(cases.truth()[::8, ::8].astype("uint8"), transform=cases.TRANSFORM * Affine.scale(8))
+    path = save(cases.truth()[::8, ::8].astype("uint8"), transform=cases.TRANSFORM @ Affine.scale(8))
     assert (paint(read_labels(path, grid)) == cases.truth()).all()
 
 
@@ -122,7 +122,7 @@ def test_rasters_that_cannot_be_labels(image, grid, save, scene_path):
     with pytest.raises(InputError, match="more than 1000 classes"):
         read_labels(np.arange(4096).reshape(64, 64), grid)
     with pytest.raises(InputError, match=r"labels\.tif spans x 530000"):
-        read_labels(save(image, transform=cases.TRANSFORM * Affine.translation(1000, 0)), grid)
+        read_labels(save(image, transform=cases.TRANSFORM @ Affine.translation(1000, 0)), grid)
     with pytest.raises(InputError, match="holds nothing but 0"):
         read_labels(image * 0, grid)
 

@@ -296,13 +296,13 @@ def test_rotated_grid(grid, assert_same):
     turn = Affine.rotation(30, (500_000, 5_800_000))
     polygons = cases.polygons()
     turned = polygons.set_geometry(polygons.affine_transform(turn.to_shapely()))
-    assert_same(read_labels(turned, Grid(64, 64, turn * grid.transform, grid.crs)))
+    assert_same(read_labels(turned, Grid(64, 64, turn @ grid.transform, grid.crs)))
 
 
 @pytest.mark.parametrize("sign", [1, -1])
 def test_scene_without_georeferencing(assert_same, sign):
     polygons = cases.polygons()
-    shapes = polygons.affine_transform((Affine.scale(1, sign) * ~cases.TRANSFORM).to_shapely())
+    shapes = polygons.affine_transform((Affine.scale(1, sign) @ ~cases.TRANSFORM).to_shapely())
     drawn = polygons.set_geometry(shapes).set_crs(None, allow_override=True)
     assert_same(read_labels(drawn, Grid(64, 64)))
     with pytest.warns(InputWarning, match="taken as the scene's own"):

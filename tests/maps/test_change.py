@@ -100,10 +100,10 @@ def test_maps_are_compared_where_they_overlap(pair):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"transform": cases.TRANSFORM * Affine.translation(0.5, 0)}, "do not coincide"),
-        ({"transform": cases.TRANSFORM * Affine.scale(2)}, "do not coincide"),
+        ({"transform": cases.TRANSFORM @ Affine.translation(0.5, 0)}, "do not coincide"),
+        ({"transform": cases.TRANSFORM @ Affine.scale(2)}, "do not coincide"),
         ({"crs": "EPSG:32634"}, "do not coincide"),
-        ({"transform": cases.TRANSFORM * Affine.translation(50, 0)}, "do not overlap"),
+        ({"transform": cases.TRANSFORM @ Affine.translation(50, 0)}, "do not overlap"),
         ({"legend": {1: "1", 2: "2"}}, "no class of the same name"),
     ],
 )

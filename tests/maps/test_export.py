@@ -144,7 +144,7 @@ def test_only_no_data_is_empty(made_up, tmp_path):
 
 @pytest.mark.parametrize("suffix", VECTORS)
 def test_polygons_are_the_raster_s_patches(made_up, tmp_path, suffix):
-    turned = cases.TRANSFORM * Affine.rotation(20)
+    turned = cases.TRANSFORM @ Affine.rotation(20)
     legend = {1: "Forêt & <scrub>", 2: "地图", 7: "water"}
     result = made_up((40, 150), legend, transform=turned)
     classes = read(hc.export(result, tmp_path / "a.tif", 0.5))

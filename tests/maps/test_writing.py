@@ -160,7 +160,7 @@ def test_what_is_no_longer_a_map_is_refused(made_up, tmp_path, alter, message):
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize(
     ("transform", "crs"),
-    [(cases.TRANSFORM, cases.CRS), (cases.TRANSFORM * Affine.rotation(30), cases.CRS), (IDENTITY, None)],
+    [(cases.TRANSFORM, cases.CRS), (cases.TRANSFORM @ Affine.rotation(30), cases.CRS), (IDENTITY, None)],
 )
 def test_a_map_opens_as_the_result_it_was(made_up, tmp_path, transform, crs):
     result = made_up(legend={0: "forêt", 311: "地图 <&>"}, transform=transform, crs=crs)

@@ -87,7 +87,7 @@ def test_random_points_teach_the_shares_and_their_weights_count(tmp_path):
     model = hc.train(scene, labels, metric="euclidean")
     before = hc.classify(scene, model)
     points = hc.sample(before, size=80)
-    cols, rows = np.array(~cases.TRANSFORM * points.get_coordinates().values.T, int)
+    cols, rows = np.array(~cases.TRANSFORM @ points.get_coordinates().values.T, int)
     points["class"] = truth[rows, cols]
     accuracies = []
     for given in (points, gpd.GeoDataFrame(points[["class", "geometry"]])):

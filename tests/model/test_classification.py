@@ -124,7 +124,7 @@ def test_a_result_goes_to_zarr(scene_path, model, result, tmp_path):
         tmp_path / "map.zarr", consolidated=False
     )
     stored = xr.open_zarr(tmp_path / "map.zarr", consolidated=False, decode_coords="all")
-    np.testing.assert_array_equal(stored[list(LAYERS)].to_array(), result.to_array())
+    np.testing.assert_array_equal(stored[list(LAYERS)].to_dataarray(), result.to_dataarray())
     assert stored.rio.crs == cases.CRS
 
 

@@ -20,7 +20,7 @@ SPECTRA = np.random.default_rng(0).uniform(0.1, 0.6, (64, 50)).astype("float32")
 
 
 def changed(feature, wavelengths=NM, spectra=SPECTRA):
-    bands = Bands(map(Band, range(1, 99), wavelengths))
+    bands = Bands(map(Band, range(1, len(wavelengths) + 1), wavelengths, strict=True))
     return Transforms([spectral_step(feature, bands, len(bands))]).of_samples(spectra)
 
 
@@ -85,7 +85,7 @@ def test_they_are_stored_and_run_in_the_stream(tmp_path):
     result = hc.classify(scene, model).compute()
     assert (result["class"] == truth).all()
     np.testing.assert_array_equal(
-        hc.classify(hc.open_scene(scene, chunks=7), loaded).to_array(), result.to_array()
+        hc.classify(hc.open_scene(scene, chunks=7), loaded).to_dataarray(), result.to_dataarray()
     )
     expected = changed("continuum", spectra=changed("smooth", spectra=cube[None, :, 5, 5]))[0]
     np.testing.assert_array_equal(hc.explain(scene, loaded, 5, 5).spectrum, expected)

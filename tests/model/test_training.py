@@ -25,7 +25,7 @@ def test_every_kind_of_label_gives_the_same_model(scene_path, model, tmp_path):
     array = np.zeros((64, 64), "uint8")
     ((_, rows, cols, _),) = model.locations
     array[rows, cols] = cases.truth()[rows, cols]
-    points = gpd.points_from_xy(*cases.TRANSFORM * (cols + 0.5, rows + 0.5), crs=cases.CRS)
+    points = gpd.points_from_xy(*cases.TRANSFORM @ (cols + 0.5, rows + 0.5), crs=cases.CRS)
     points = gpd.GeoDataFrame(
         {"class": array[rows, cols], "field": rows // 8 * 8 + cols // 8}, geometry=points
     )
@@ -147,7 +147,7 @@ def test_planted_mistakes_are_found(scene_path, model):
 @pytest.mark.slow
 def test_the_report_as_text_html_and_data(scene_path):
     labels = cases.polygons().astype({"class": str}).replace({"1": "<b>", "2": "b", "3": "c"})
-    labels.loc[30] = "lone", shapely.box(*cases.TRANSFORM * (0, 4), *cases.TRANSFORM * (4, 0))
+    labels.loc[30] = "lone", shapely.box(*cases.TRANSFORM @ (0, 4), *cases.TRANSFORM @ (4, 0))
     report = hc.train(scene_path, labels.set_crs(cases.CRS)).report
     confusion = report.confusion.to_numpy()
     assert report.accuracy == pytest.approx(confusion.trace() / confusion.sum(), abs=0.005)

@@ -62,7 +62,7 @@ def test_areas_and_masks_split_the_estimate(result, tmp_path):
     assert whole == hc.expected_accuracy(result) and whole.overall > 0.95
     odd, even = (hc.expected_accuracy(result, mask=rows % 2 == side).overall for side in (0, 1))
     assert odd != even and (odd + even) / 2 == pytest.approx(whole.overall)
-    box = (*cases.TRANSFORM * (0, 20), *cases.TRANSFORM * (30, 0))
+    box = (*cases.TRANSFORM @ (0, 20), *cases.TRANSFORM @ (30, 0))
     assert hc.expected_accuracy(result, aoi=box) == hc.expected_accuracy(
         result.isel(y=slice(20), x=slice(30))
     )

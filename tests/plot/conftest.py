@@ -3,7 +3,6 @@ import shutil
 
 import numpy as np
 import pytest
-from matplotlib import pyplot
 
 # Without these, Chromium tries to reach its maker.
 OFFLINE = [
@@ -22,12 +21,6 @@ def browser():
 
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    pyplot.close("all")
 
 
 @pytest.fixture

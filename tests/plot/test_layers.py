@@ -21,8 +21,8 @@ from hyperclass.geo.grid import Grid
 UTM = CRS.from_string(cases.CRS)
 GRIDS = {
     "north up": Grid(64, 64, cases.TRANSFORM, UTM),
-    "south up": Grid(64, 64, cases.TRANSFORM * Affine.scale(1, -1), UTM),
-    "rotated": Grid(64, 64, cases.TRANSFORM * Affine.rotation(30), UTM),
+    "south up": Grid(64, 64, cases.TRANSFORM @ Affine.scale(1, -1), UTM),
+    "rotated": Grid(64, 64, cases.TRANSFORM @ Affine.rotation(30), UTM),
     "geographic": Grid(64, 64, Affine(0.002, 0, 10, 0, -0.001, 60.032), CRS.from_epsg(4326)),
     "plain": Grid(64, 64),
 }
@@ -39,7 +39,7 @@ def drawn(ax, x, y):
 
 def drawn_on(ax, grid):
     rows, cols = np.indices(grid.shape) + 0.5
-    return drawn(ax, *grid.transform * (cols, rows))
+    return drawn(ax, *grid.transform @ (cols, rows))
 
 
 def moved(result, grid, **facts):

@@ -109,7 +109,12 @@ def test_the_figures_follow_the_map_s_thresholds(troubled):
     least = np.where(held.mapped == soil, 0.995, model.thresholds.min_confidence)
     kept = (held.confidence >= least) & (held.credibility >= model.thresholds.min_credibility)
     scores = precision_recall_fscore_support(
-        held.true, held.mapped * kept, labels=model.codes, sample_weight=held.weights, zero_division=np.nan
+        held.true,
+        held.mapped * kept,
+        labels=model.codes,
+        sample_weight=held.weights,
+        zero_division=np.nan,
+        average=None,
     )
     for name, right, found, *_ in zip(model.legend.values(), *scores, strict=True):
         assert rows(page, 1)[name][1:3] == [percent(right), percent(found)]

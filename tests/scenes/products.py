@@ -123,7 +123,7 @@ def sentinel2_l1c(folder, values, cloud, offset=None):
     if not offset:
         (top, left), (bottom, right) = np.argwhere(cloud)[[0, -1]] + [[0], [1]]
         corners = (left, top), (right, top), (right, bottom), (left, bottom), (left, top)
-        ring = " ".join("{} {}".format(*cases.TRANSFORM * corner) for corner in corners)
+        ring = " ".join("{} {}".format(*cases.TRANSFORM @ corner) for corner in corners)
         (granule / "QI_DATA/MSK_CLOUDS_B00.gml").write_text(
             '<Mask xmlns:gml="http://www.opengis.net/gml/3.2"><gml:Polygon><gml:exterior><gml:LinearRing>'
             f'<gml:posList srsDimension="2">{ring}</gml:posList>'
@@ -222,10 +222,10 @@ def emit(folder, values, wavelengths, table=None):
         side = int(0.87 * max(height, width) + 0.5 * min(height, width))
         turn = (
             Affine.translation(width / 2, height / 2)
-            * Affine.rotation(30)
-            * Affine.translation(-side / 2, -side / 2)
+            @ Affine.rotation(30)
+            @ Affine.translation(-side / 2, -side / 2)
         )
-        cols, rows = np.floor(turn * np.meshgrid(np.arange(side), np.arange(side))).astype("int32")
+        cols, rows = np.floor(turn @ np.meshgrid(np.arange(side), np.arange(side))).astype("int32")
         inside = (rows >= 0) & (rows < height) & (cols >= 0) & (cols < width)
         table = (rows + 1) * inside, (cols + 1) * inside
     path = folder / "EMIT_L2A_RFL_001_20220827T060753_9999999_999.nc"
@@ -268,7 +268,7 @@ def tanager(folder, values, wavelengths, cloud, **storage):
         fields["beta_cloud_mask"] = cloud.astype("uint8")
         fields["beta_cirrus_mask"] = fields["nodata_pixels"] = np.zeros(cloud.shape, "uint8")
         file["HDFEOS/GRIDS/HYP"].attrs["epsg_code"] = 32633
-        east, south = cases.TRANSFORM * cloud.shape[::-1]
+        east, south = cases.TRANSFORM @ cloud.shape[::-1]
         corners = f"\tUpperLeftPointMtrs=({EAST:f},{NORTH:f})\n\tLowerRightMtrs=({east:f},{south:f})\n"
         file["HDFEOS INFORMATION/StructMetadata.0"] = np.bytes_(corners)
     return path

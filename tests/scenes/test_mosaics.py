@@ -22,7 +22,7 @@ STORED = (cases.cube().clip(0.001) * 1e4).round().astype("uint16")
 
 def tile(path, values, rows, cols, names=cases.NAMES, **options):
     path.parent.mkdir(exist_ok=True)
-    corner = cases.TRANSFORM * Affine.translation(cols[0], rows[0])
+    corner = cases.TRANSFORM @ Affine.translation(cols[0], rows[0])
     return cases.write_raster(path, values[:, slice(*rows), slice(*cols)], names, transform=corner, **options)
 
 
@@ -84,7 +84,7 @@ def test_clear_pixels_are_preferred(tmp_path, mask):
 
 
 def test_across_utm_zones(tmp_path):
-    (x,), (y,) = transform(cases.CRS, "EPSG:32634", *([value] for value in cases.TRANSFORM * (50, 10)))
+    (x,), (y,) = transform(cases.CRS, "EPSG:32634", *([value] for value in cases.TRANSFORM @ (50, 10)))
     other = {"crs": "EPSG:32634", "transform": Affine(30, 0, round(x), 0, -30, round(y))}
     files = [
         cases.write_raster(tmp_path / "a.tif", STORED, cases.NAMES, nodata=0),
@@ -94,7 +94,7 @@ def test_across_utm_zones(tmp_path):
     # With a margin, to see that nothing is cut off.
     expected, corner = (
         np.zeros((6, grid.height + 10, grid.width + 10)),
-        grid.transform * Affine.translation(-5, -5),
+        grid.transform @ Affine.translation(-5, -5),
     )
     for path, bands in ((files[1], [6, 5, 4, 3, 2, 1]), (files[0], [1, 2, 3, 4, 5, 6])):
         with rasterio.open(path) as file:
@@ -146,6 +146,6 @@ def test_what_is_no_mosaic(tmp_path):
         hc.open_scene([red, tile(tmp_path / "slope.tif", STORED[1:2], (0, 64), (14, 64), ())])
     assert len(hc.open_scene([red, tile(tmp_path / "dem.tif", STORED[1:2], (0, 64), (0, 64), ())])) == 2
     near = cases.write_raster(tmp_path / "near.tif", STORED, cases.NAMES)
-    far = cases.TRANSFORM * Affine.translation(2000, 2000)
+    far = cases.TRANSFORM @ Affine.translation(2000, 2000)
     with pytest.raises(hc.InputError, match="too far apart"):
         hc.open_scene([near, cases.write_raster(tmp_path / "far.tif", STORED, cases.NAMES, transform=far)])

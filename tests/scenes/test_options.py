@@ -14,7 +14,7 @@ from hyperclass import InputError, InputWarning, open_scene
 from hyperclass.geo.grid import Grid
 from hyperclass.scenes.scene import provenance_of
 
-TRIANGLE = shapely.Polygon([cases.TRANSFORM * corner for corner in [(10.2, 5.2), (50.3, 9.1), (20.4, 40.7)]])
+TRIANGLE = shapely.Polygon([cases.TRANSFORM @ corner for corner in [(10.2, 5.2), (50.3, 9.1), (20.4, 40.7)]])
 BOX = (500_300, 5_799_100, 501_200, 5_799_850)  # rows 5 to 30, columns 10 to 40
 
 
@@ -121,7 +121,7 @@ def test_masks_of_every_kind(tmp_path, altered):
         (TRIANGLE, inside(TRIANGLE, whole)),
         (fields, fields),
         (whole[0] > 900, stored[0] > 900),
-        (cases.write_raster(tmp_path / "m.tif", coarse, transform=cases.TRANSFORM * Affine.scale(8)), fields),
+        (cases.write_raster(tmp_path / "m.tif", coarse, transform=cases.TRANSFORM @ Affine.scale(8)), fields),
     ]
     for mask, hidden in masks:
         scene = open_scene(whole, mask=mask, aoi=BOX, chunks=11)
@@ -130,7 +130,7 @@ def test_masks_of_every_kind(tmp_path, altered):
 
 def test_a_mask_raster_in_another_crs(scene_path, tmp_path):
     next_zone = "+proj=tmerc +lon_0=15 +k=0.9996 +x_0=0 +datum=WGS84"  # the same, but for its false easting
-    transform = Affine.translation(-500_000, 0) * cases.TRANSFORM
+    transform = Affine.translation(-500_000, 0) @ cases.TRANSFORM
     hidden = cases.truth()[None, :30] == 2
     path = cases.write_raster(tmp_path / "m.tif", hidden.astype("uint8"), crs=next_zone, transform=transform)
     assert_array_equal(

@@ -25,7 +25,7 @@ EXTENSIONS = [f"https://stac-extensions.github.io/{name}/v1.1.0/schema.json" for
 def item(folder, name="scene", day=1, cols=(0, 64), gain=1, added=1000, states=True, version=1, **properties):
     """Six bands in the order of their names, a coarser scene classification, and assets that are no bands."""
     (folder := folder / name).mkdir()
-    corner = cases.TRANSFORM * Affine.translation(cols[0], 0)
+    corner = cases.TRANSFORM @ Affine.translation(cols[0], 0)
     found = pystac.Item(name, None, None, datetime(2024, 6, day, tzinfo=UTC), properties)
     found.stac_extensions = list(EXTENSIONS)
 
@@ -42,8 +42,8 @@ def item(folder, name="scene", day=1, cols=(0, 64), gain=1, added=1000, states=T
         stored = (values[None, :, slice(*cols)] * 1e4 + added).round().astype("uint16")
         add(key, stored, ["data", "reflectance"], **fields)
     classes = np.where(CLOUD, 9, 4)[None, ::2, cols[0] : cols[1] : 2].astype("uint8")
-    add("scl", classes, ["data"], corner * Affine.scale(2))
-    add("cloud", classes, ["data", "cloud"], corner * Affine.scale(2))  # a probability
+    add("scl", classes, ["data"], corner @ Affine.scale(2))
+    add("cloud", classes, ["data", "cloud"], corner @ Affine.scale(2))  # a probability
     add("visual", classes.repeat(3, 0), ["visual"], **{"eo:bands": [{"common_name": "red"}] * 3})
     found.add_asset("thumbnail", pystac.Asset("gone.jpg", media_type="image/jpeg", roles=["thumbnail"]))
     found.set_self_href(str(folder / f"{name}.json"))

@@ -44,7 +44,7 @@ def test_files_that_are_neither_bands_nor_dates(scene_path, tmp_path):
     with pytest.raises(InputError, match="have the same bands"):
         open_scene([scene_path, copy])
     tile = cases.write_raster(
-        tmp_path / "c.tif", cases.cube(), transform=cases.TRANSFORM * Affine.translation(64, 0)
+        tmp_path / "c.tif", cases.cube(), transform=cases.TRANSFORM @ Affine.translation(64, 0)
     )
     for dates, message in ((None, "different ground"), (True, "hardly overlap")):
         with pytest.raises(InputError, match=message):
@@ -88,7 +88,7 @@ def test_cloudy_landsat_dates_on_shifted_grids_give_a_whole_scene(tmp_path):
         quality = np.where(cases.truth() == 1, 22280, CLEAR) if day == 9 else CLEAR
         values = np.broadcast_to(10_000 + 100 * day + np.arange(shift, 64 + shift), (7, 64, 64))
         name = products.LANDSAT_8.replace("20240615", f"202406{day:02}")
-        products.landsat(tmp_path, values, quality, name, cases.TRANSFORM * Affine.translation(shift, 0))
+        products.landsat(tmp_path, values, quality, name, cases.TRANSFORM @ Affine.translation(shift, 0))
     scene = open_scene(tmp_path, bands="B4,B5", chunks=30)
     expected = (10_000 + 100 * np.repeat([1, 9, 25], 2)[:, None, None] + np.arange(64)) * 2.75e-5 - 0.2
     assert_allclose(scene, np.broadcast_to(expected, (6, 64, 64)), atol=1e-6)

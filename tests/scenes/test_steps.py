@@ -89,7 +89,7 @@ def dated_files(folder, year=2024, months=(4, 5, 6, 7), bands=("red", "nir")):
 @pytest.mark.parametrize("name", ["dem", "dem_2019-04-01"])
 def test_a_layer_lies_on_the_stack_s_grid_and_leaves_its_gaps_filled(tmp_path, bands, name):
     finer = np.kron(np.pad(HEIGHT, ((0, 0), (1, 1), (1, 1))), np.ones((3, 3), "float32"))
-    transform = cases.TRANSFORM * Affine.translation(-1, -1) * Affine.scale(1 / 3)
+    transform = cases.TRANSFORM @ Affine.translation(-1, -1) @ Affine.scale(1 / 3)
     dem = cases.write_raster(tmp_path / f"{name}.tif", finer, transform=transform)
     scene = open_scene([dem, dated_files(tmp_path / "2024", bands=bands)], scale=2, bands=bands[-1])
     assert scene["band"].values[-1] == name and filled_share(scene) == 0.25

@@ -9,7 +9,7 @@ import numpy as np
 from ..noise import band_noise
 from ..projection import Projection
 
-BandRuns = Sequence[np.ndarray]  # the bands' indices in order of wavelength, split at each gap and date
+type BandRuns = Sequence[np.ndarray]  # the bands' indices in order of wavelength, split at each gap and date
 
 
 class Start(NamedTuple):

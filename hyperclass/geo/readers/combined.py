@@ -10,7 +10,7 @@ from ...core.threads import interruptibly, side_by_side
 from .base import Reader, extent, numbers, runs, take
 
 # For a window, the source's row and column of each pixel; -1 where it has none.
-Locate = Callable[[slice, slice], tuple[np.ndarray, np.ndarray]]
+type Locate = Callable[[slice, slice], tuple[np.ndarray, np.ndarray]]
 
 
 class Joined(Reader):

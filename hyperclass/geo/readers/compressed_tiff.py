@@ -76,7 +76,8 @@ class CompressedTiffReader(GdalReader):
         nowhere = np.empty((0, self.block[1], self.samples), self.dtype)
         with Path(self.path).open("rb", buffering=0) as file:
             for piece in product(spans(rows, self.block[0]), spans(cols, self.block[1])):
-                (down, top), (across, left) = map(divmod, (span.start for span in piece), self.block)
+                corner = piece[0].start, piece[1].start
+                (down, top), (across, left) = map(divmod, corner, self.block, strict=True)
                 wanted = range(top, top + piece[0].stop - piece[0].start, rows.step)
                 inside = slice(left, left + piece[1].stop - piece[1].start, cols.step)
                 part, places = out[:, *place(piece, rows, cols)], self.places[:, down, across].tolist()

@@ -55,7 +55,7 @@ class TiffReader(MappedReader):
 
     def fetch(self, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
         """A tile of each band lies all over the file, and its rows are quicker to read than to map."""
-        (down, top), (across, left) = map(divmod, (rows.start, cols.start), self.stored_block)
+        (down, top), (across, left) = map(divmod, (rows.start, cols.start), self.stored_block, strict=True)
         (height, width), (tall, wide) = extent(rows, cols), self.stored_block
         within = rows.step == cols.step == 1 and top + height <= tall and left + width <= wide
         if self.by_pixel or not within or 2 * width < wide or self.block[0] == 1:
@@ -83,7 +83,7 @@ class TiffReader(MappedReader):
 
     def _piece(self, file: np.ndarray, bands: Sequence[int], rows: slice, cols: slice) -> np.ndarray:
         """A window that lies within one block."""
-        (down, top), (across, left) = map(divmod, (rows.start, cols.start), self.stored_block)
+        (down, top), (across, left) = map(divmod, (rows.start, cols.start), self.stored_block, strict=True)
         starts = self.offsets[:, down, across] + top * self.strides[0] + left * self.strides[1]
         strides = self.strides[0] * rows.step, self.strides[1] * cols.step
         shape, steps = extent(rows, cols), starts[1:] - starts[:-1]

@@ -1,7 +1,7 @@
 """One compressed block of a TIFF to its values, in pieces that stay in the processor's cache."""
 
-import sys
 from collections.abc import Callable, Iterator
+from compression import zstd
 from functools import partial
 from typing import Any
 
@@ -14,12 +14,8 @@ from tifffile import COMPRESSION, PREDICTOR
 
 from ...core.kernels import kernel
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
-Fetch = Callable[[int, int], bytes]  # so many of a block's stored bytes, from this one on, or what is left
+# So many of a block's stored bytes, from this one on, or what is left.
+type Fetch = Callable[[int, int], bytes]
 
 PIECE = 2**19  # bytes
 VECTOR = 8  # values whose running sums are taken at once
@@ -142,7 +138,7 @@ def _add_up(_: Any, row: Any, sums: Any, at: Any, total: Any) -> Any:
             start = context.make_array(kind)(context, builder, array).data
             return builder.bitcast(builder.gep(start, [at]), vector.as_pointer())
 
-        source, target = map(place, (row, sums), arrays)
+        source, target = map(place, (row, sums), arrays, strict=True)
         values, zeros = builder.load(source, align=1), vector(None)
         for shift in (1, 2, 4):
             shifted = order([*range(VECTOR - shift, 2 * VECTOR - shift)])

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def explore(
     scene: Any, result: xr.Dataset | PathLike, *, model: Model | PathLike | None = None, rgb: Any = None
-) -> "Explorer":
+) -> Explorer:
     """A Jupyter widget: the scene beside its map, sliders for both thresholds, and any pixel's reasons.
 
     Parameters

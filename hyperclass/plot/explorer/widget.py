@@ -180,7 +180,7 @@ class Explorer(anywidget.AnyWidget):
 
 
 def _facts(view: View, backdrop: Backdrop, expected: ExpectedAccuracy | None) -> dict[str, Any]:
-    info, sheet = view.info, upright(view.grid) * view.grid.transform
+    info, sheet = view.info, upright(view.grid) @ view.grid.transform
     colours = palette.class_colours(info.legend, info.colours)
     levels = {code: float(info.thresholds.confidence_for(np.array(code))) for code in info.legend}
     unit = abs(sheet.determinant) ** 0.5

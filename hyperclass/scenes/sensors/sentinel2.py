@@ -111,7 +111,7 @@ def _with_clouds(cube: Cube, layers: Layers) -> Cube:
         points = np.array((element.text or "").split(), float).reshape(
             -1, int(element.get("srsDimension", 2))
         )
-        return np.column_stack(~cube.frame.transform * (points[:, 0], points[:, 1]))
+        return np.column_stack(~cube.frame.transform @ (points[:, 0], points[:, 1]))
 
     polygons = paths.read_xml(outlines).iterfind(".//{*}Polygon")
     rings = [[ring(element) for element in polygon.iterfind(".//{*}posList")] for polygon in polygons]

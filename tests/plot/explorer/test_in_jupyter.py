@@ -313,7 +313,7 @@ def large(folder, model):
     codes = np.random.default_rng(0).choice([1, 3], (2500, 2500))
     codes[:1250, 1::2], codes[2000:] = 2, 3
     values = np.array(list(cases.SPECTRA.values()), "float32").T[:, codes - 1]
-    south_up = cases.TRANSFORM * cases.TRANSFORM.scale(1, -1)
+    south_up = cases.TRANSFORM @ cases.TRANSFORM.scale(1, -1)
     path = cases.write_raster(folder / "wide.tif", values, cases.NAMES, cases.WAVELENGTHS, transform=south_up)
     hc.write(hc.classify(path, model, min_confidence=0, min_credibility=0), folder / "large.tif")
     return codes
