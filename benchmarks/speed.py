@@ -8,7 +8,6 @@ import os
 import tempfile
 import threading
 import warnings
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -122,7 +121,7 @@ def kernels():
             strips = Recogniser(classifier, Transforms()).distances_by_strip
             return pixels[0].size / 1e6 / large.best_time(lambda: list(strips(pixels, None)))
 
-        rows[metric] = len(every.prototypes), rate(replace(every, two_only=True)), rate(every)
+        rows[metric] = len(every.prototypes), rate(every.for_two_nearest), rate(every)
     return pd.DataFrame(rows, ["prototypes", "for a map", "for every class's p-value"]).T
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.kernels import TINY
-from .metrics.interface import Metric
+from .metrics.search import Search
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +15,7 @@ class Background:
     prototypes: np.ndarray  # (prototypes, rank)
     limits: np.ndarray  # what is added to that divisor, and the most that it can be, so that cloud stays far
 
-    def apply(self, distances: np.ndarray, points: np.ndarray, count: int, metric: Metric) -> None:
-        """In place, to the plane (1, pixels), of the planes (rank, pixels) that were projected."""
-        rival = metric.distances(points, count, self.prototypes, np.array([0, len(self.prototypes)]), False)
+    def apply(self, distances: np.ndarray, points: np.ndarray, count: int, search: Search) -> None:
+        """In place, to the plane (1, pixels), of the projected planes. `search` is among its prototypes."""
+        rival = search(points, count, np.array([0, len(self.prototypes)]))
         distances[:, :count] /= np.minimum(rival[:, :count] + self.limits[0], self.limits[1]) + TINY

@@ -19,7 +19,7 @@ NEGLIGIBLE = 1e-4  # ranks that weigh less than this share of the first are skip
 
 _MATRIX = numba.float32[:, ::1]
 # A metric's kernels are taken by their addresses, so that training compiles once for all metrics.
-DISTANCES = numba.types.FunctionType(_MATRIX(_MATRIX, numba.intp, _MATRIX, numba.intp[::1], numba.boolean))
+DISTANCES = numba.types.FunctionType(_MATRIX(_MATRIX, numba.intp, _MATRIX, numba.intp[::1]))
 SLOPES = numba.types.FunctionType(numba.void(_MATRIX, numba.intp))
 
 
@@ -52,7 +52,7 @@ def gradient(
             columns[k, i] = points[i, k]
     for j in range(total + 1):  # at first, each as a class of its own
         involved[j] = j
-    distances = distances_to(columns, count, placed, involved, False)
+    distances = distances_to(columns, count, placed, involved)
 
     by_point, by_prototype = zeros(count, rank), zeros(total, rank)
     directions, by_distance = zeros(total, rank), zeros(1, total)[0]

@@ -210,6 +210,28 @@ def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return _lanes(*[_lanes] * 4), build
 
 
+@intrinsic
+def where_at_most(_: Any, a: Any, b: Any) -> Any:
+    """A bit for each lane in which the first is at most the second."""
+
+    def build(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<=", *arguments), ir.IntType(WIDTH))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(_lanes, _lanes), build
+
+
+@intrinsic
+def root(_: Any, squares: Any) -> Any:
+    def build(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS])
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{WIDTH}f32"), arguments
+        )
+
+    return _lanes(_lanes), build
+
+
 least = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 """The smaller, or the second where either is NaN."""
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from ..core.coding import Coding
 from .background import Background
 from .metrics.interface import Metric
+from .metrics.search import Search
 from .projection import Projection
 from .strangeness import Gauge
 
@@ -33,17 +35,30 @@ class Classifier:
     def owners(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
+    @cached_property
+    def for_two_nearest(self) -> Classifier:
+        return replace(self, two_only=True)
+
+    @cached_property
+    def _search(self) -> Search:
+        return Search(self.metric, self.prototypes)
+
+    @cached_property
+    def _background_search(self) -> Search:
+        assert self.background
+        return Search(self.metric, self.background.prototypes)
+
     def distances(self, values: np.ndarray, coding: Coding | None = None) -> np.ndarray:
         """(bands, y, x) to (classes, pixels): the squared distance to each class's nearest prototype."""
         return self.point_distances(self.projection(values, coding), values[0].size)
 
     def point_distances(self, points: np.ndarray, count: int) -> np.ndarray:
         """The same, for pixels that are projected already."""
-        distances = self.metric.distances(points, count, self.prototypes, self.starts, self.two_only)
+        distances = self._search(points, count, self.starts, self.two_only)
         if self.gauge:
             self.gauge.apply(distances, points)
         if self.background:
-            self.background.apply(distances, points, count, self.metric)
+            self.background.apply(distances, points, count, self._background_search)
         return distances[:, :count]
 
     def gauged(self, pixels: np.ndarray, spreads: np.ndarray, cap: float) -> Classifier:
@@ -54,8 +69,8 @@ class Classifier:
 
     def prototype_distances(self, values: np.ndarray) -> np.ndarray:
         """(prototypes, pixels)."""
-        starts = np.arange(len(self.prototypes) + 1)
-        return replace(self, starts=starts, gauge=None, background=None, two_only=False).distances(values)
+        count, starts = values[0].size, np.arange(len(self.prototypes) + 1)
+        return self.metric.distances(self.projection(values), count, self.prototypes, starts)[:, :count]
 
     def winners(self, samples: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """For each of (samples, bands), the nearest prototype of its own class."""

@@ -96,7 +96,7 @@ def classify(
     by_class = [name for name, wanted in (("p_value", p_values), ("probability", probabilities)) if wanted]
     every = by_class or model.calibration.per_class or model.context > 1 or recogniser.handicaps is not None
     if not every and len(model.codes) > 1:
-        recogniser = replace(recogniser, trained=replace(recogniser.classifier, two_only=True))
+        recogniser = replace(recogniser, trained=recogniser.classifier.for_two_nearest)
     depth = len(LAYERS) + len(by_class) * len(model.codes)
     if model.context > 1:
         stored = encoded(cube, indices, halo(model.context), depth)

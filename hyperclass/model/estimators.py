@@ -191,7 +191,7 @@ class SRNG(ClassifierMixin, BaseEstimator):
     ) -> np.ndarray:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=[np.float32, np.float64], reset=False)
-        classifier = replace(self.classifier_, two_only=two_only)
+        classifier = self.classifier_.for_two_nearest if two_only else self.classifier_
 
         def part(rows: slice) -> np.ndarray:
             return finish(classifier.distances(*self.transforms_(as_image(X[rows]))))

@@ -65,6 +65,32 @@ def test_distances_match_the_reference(metric, seed, bands, count, rough):
     np.testing.assert_array_equal(quick.argmin(0), model.sample_distances(points).argmin(0))
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "functional"])
+@given(seed=seeds, bands=st.integers(128, 170), noise=st.sampled_from([0, 1e-3, 0.1, 10]))
+def test_ruling_prototypes_out_changes_no_distance(metric, seed, bands, noise):
+    rng = np.random.default_rng(seed)
+    starts = np.cumsum([0, *rng.integers(8, 12, 8)])
+    shapes = rng.normal(size=(3, bands)).cumsum(axis=1)
+    values = rng.normal(size=(starts[-1] + 45, 3)) @ shapes + 300
+    values = np.float32(values + noise * rng.normal(size=values.shape))
+    values[9] = values[0]  # a tie, often between classes
+    points, prototypes = np.vstack([values[starts[-1] :], values[:3]]), values[: starts[-1]]
+    points[7, 5], points[8] = np.nan, 1e25
+    model = classifier(metric, prototypes, starts)
+    assert model.metric.gains_by_search(*prototypes.shape)
+
+    found, usual = model.sample_distances(points), np.r_[:7, 9 : len(points)]
+    expected = reference.class_distances(points[-4:-2], prototypes, model.owners, getattr(reference, metric))
+    np.testing.assert_allclose(found[:, -4:-2], expected, rtol=1e-4)
+    assert np.isnan(found[:, 7]).all() and np.isinf(found[:, 8]).all()
+    # With a class for each prototype, none can be ruled out.
+    each = classifier(metric, prototypes, range(starts[-1] + 1)).sample_distances(points)
+    np.testing.assert_array_equal(found, np.minimum.reduceat(each, starts[:-1]))
+    quick = model.for_two_nearest.sample_distances(points[::-1])[:, ::-1]
+    np.testing.assert_array_equal(two_nearest(quick[:, usual])[:, :46], two_nearest(found[:, usual])[:, :46])
+    assert np.isinf(quick[:, usual]).any() or noise == 10
+
+
 @given(seed=seeds, classes=st.integers(2, 5), count=st.integers(1, 70))
 def test_the_two_nearest_classes_are_the_first_when_sorted(seed, classes, count):
     distances = np.float32(np.random.default_rng(seed).integers(0, 4, (count, classes))).T

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from ...core.kernels import kernel
-from ..lanes import WIDTH, filled, least, load, planes, store, zeros
+from ..lanes import WIDTH, filled, least, load, planes, store, summed, zeros
 from ..noise import deviation
 from ..projection import Projection
 from .interface import BandRuns, Finish, Metric, Start
@@ -13,7 +13,7 @@ from .interface import BandRuns, Finish, Metric, Start
 
 @partial(kernel, by_address=True)
 def nearest_in_class(
-    points: np.ndarray, count: int, prototypes: np.ndarray, starts: np.ndarray, two_only: bool
+    points: np.ndarray, count: int, prototypes: np.ndarray, starts: np.ndarray
 ) -> np.ndarray:
     """Written as |z|^2 + |w|^2 - 2 z.w, which halves the work of |z - w|^2.
 
@@ -51,6 +51,18 @@ def nearest_in_class(
 
 
 @partial(kernel, by_address=True)
+def measure(
+    pixels: np.ndarray, prototypes: np.ndarray, bands: int, pairs: np.ndarray, count: int, found: np.ndarray
+) -> None:
+    for pair in range(count):
+        i, p, c, total = pairs[pair, 0], pairs[pair, 1], pairs[pair, 2], filled(0)
+        for k in range(0, bands, WIDTH):
+            z = load(pixels, i, k) - load(prototypes, p, k)
+            total = total + z * z
+        found[c, i] = min(found[c, i], summed(total))
+
+
+@partial(kernel, by_address=True)
 def slopes(differences: np.ndarray, count: int) -> None:
     for i in range(count):
         for k in range(differences.shape[1]):
@@ -61,9 +73,12 @@ class Euclidean(Metric):
     """Every band has a factor, which subclasses learn. Here it stays 1."""
 
     name = "euclidean"
-    distances, slopes = staticmethod(nearest_in_class), staticmethod(slopes)
+    distances, measure, slopes = staticmethod(nearest_in_class), staticmethod(measure), staticmethod(slopes)
     rate = 0.0  # at which the factors are learned
     power = 2  # a band's relevance is its factor to this power
+
+    def gains_by_search(self, prototypes: int, rank: int) -> bool:
+        return prototypes >= 64 and rank >= 128
 
     def order(self, runs: BandRuns) -> np.ndarray:
         """The band that each dimension holds, or -1 for a dimension that is always zero."""

@@ -1,7 +1,4 @@
-"""Lee and Verleysen's squared functional distance, with tau = 1, which cancels wherever it is used.
-
-Its division in every band makes it slow, so a cheap lower bound rules out most prototypes first.
-"""
+"""Lee and Verleysen's squared functional distance, with tau = 1, which cancels wherever it is used."""
 
 from functools import partial
 from typing import Any
@@ -10,85 +7,58 @@ import numpy as np
 
 from ...core.kernels import inner, kernel
 from ..lanes import WIDTH, filled, load, planes, store, summed, within, zeros
-from . import euclidean
 from .interface import BandRuns
 from .relevance import Relevance
-
-POOLED = 3  # bands to one dimension of the bound
 
 
 @partial(kernel, by_address=True)
 def nearest_in_class(
-    points: np.ndarray, count: int, prototypes: np.ndarray, starts: np.ndarray, two_only: bool
+    points: np.ndarray, count: int, prototypes: np.ndarray, starts: np.ndarray
 ) -> np.ndarray:
-    bands, total, classes = len(points), len(prototypes), len(starts) - 1
-    rows, columns = planes(total, bands), planes(bands, total)
-    for p in range(total):
+    bands = len(points)
+    out, rows = planes(len(starts) - 1, count), planes(len(prototypes), bands)
+    pixel, work = planes(1, bands), planes(2, bands)
+    for p in range(len(prototypes)):
         for k in range(bands):
-            rows[p, k] = columns[k, p] = prototypes[p, k]
-    pooled = np.ascontiguousarray(_pooled(columns, total)[:, :total].T)
-    bounds = euclidean.nearest_in_class(_pooled(points, count), count, pooled, np.arange(total + 1), False)
-
-    out, work = planes(classes, count), planes(3, bands)
-    likeliest = np.empty(classes, np.uintp)
+            rows[p, k] = prototypes[p, k]
     for i in range(count):
         for k in range(bands):
-            work[0, k] = points[k, i]
-        leader = 0
-        for c in range(classes):
-            best, bound = np.uintp(starts[c]), bounds[starts[c], i]
-            for p in range(starts[c] + 1, starts[c + 1]):
-                other = bounds[np.uintp(p), i]
-                best, bound = (np.uintp(p), other) if other < bound else (best, bound)
-            likeliest[c], out[c, i] = best, bound
-            leader = c if bound < out[leader, i] else leader
-        first = second = np.float32(np.inf)
-        for turn in range(classes):
-            c = leader if turn == 0 else 0 if turn == leader else turn
-            limit = second if two_only else np.float32(np.inf)
-            if not out[c, i] <= limit:  # the bound stands in, or the pixel is missing
-                continue
-            nearest = _distance(work, rows, likeliest[c], bands)
+            pixel[0, k] = points[k, i]
+        for c in range(len(starts) - 1):
             for p in range(starts[c], starts[c + 1]):
-                if bounds[np.uintp(p), i] < min(nearest, limit) and p != likeliest[c]:
-                    nearest = min(nearest, _distance(work, rows, np.uintp(p), bands))
-            out[c, i] = nearest
-            first, second = min(first, nearest), min(second, max(first, nearest))
+                d = _distance(pixel, np.uintp(0), rows, np.uintp(p), bands, work)
+                out[c, i] = d if p == starts[c] else min(out[c, i], d)
     return out
 
 
-@inner
-def _pooled(points: np.ndarray, count: int) -> np.ndarray:
-    """Points whose Euclidean distance is at most the functional one.
-
-    That is at least sum z_k^2 less sum |z_k z_(k+1)| over changes of sign, so at least the sum of the squares
-    of (z_k + z_(k+1)) / 2. Pooling those can only lower it further.
-    """
-    out = planes(len(points) // POOLED + 1, count)
-    out[:] = 0
-    weight = np.float32(0.499 / POOLED**0.5)  # under a half, so that rounding cannot lift the bound
-    for k in range(len(points)):
-        for lane in range(0, count, WIDTH):
-            for row in (k // POOLED, (k + 1) // POOLED):
-                store(out, row, lane, load(out, row, lane) + load(points, k, lane) * weight)
-    return out
+@partial(kernel, by_address=True)
+def measure(
+    pixels: np.ndarray, prototypes: np.ndarray, bands: int, pairs: np.ndarray, count: int, found: np.ndarray
+) -> None:
+    work = planes(2, bands)
+    for pair in range(count):
+        i, p, c = pairs[pair, 0], pairs[pair, 1], pairs[pair, 2]
+        found[c, i] = min(found[c, i], _distance(pixels, i, prototypes, p, bands, work))
 
 
 @inner
-def _distance(work: np.ndarray, prototypes: np.ndarray, p: Any, bands: int) -> Any:
-    """From the pixel in `work[0]`, with bands in the lanes.
+def _distance(
+    pixels: np.ndarray, i: Any, prototypes: np.ndarray, p: Any, bands: int, work: np.ndarray
+) -> Any:
+    """With bands in the lanes.
 
     A and B are z / 2 times the share of the way to the neighbouring band before z changes sign.
     """
-    work[2, 0] = 1
+    work[1, 0] = 1
     for k in range(0, bands, WIDTH):
-        z = load(work, 0, k) - load(prototypes, p, k)
-        crossing = z / (z - (load(work, 0, k + 1) - load(prototypes, p, k + 1)))  # 0 to 1 if the signs differ
-        store(work, 1, k, within(crossing, 1))
-        store(work, 2, k + 1, within(1 - crossing, 1))
+        z = load(pixels, i, k) - load(prototypes, p, k)
+        ahead = load(pixels, i, k + 1) - load(prototypes, p, k + 1)
+        crossing = z / (z - ahead)  # 0 to 1 if the signs differ
+        store(work, 0, k, within(crossing, 1))
+        store(work, 1, k + 1, within(1 - crossing, 1))
     total = filled(0)
     for k in range(0, bands, WIDTH):
-        area = (load(work, 0, k) - load(prototypes, p, k)) * (load(work, 1, k) + load(work, 2, k))
+        area = (load(pixels, i, k) - load(prototypes, p, k)) * (load(work, 0, k) + load(work, 1, k))
         total = total + area * area
     return summed(total) * np.float32(0.25)
 
@@ -119,8 +89,14 @@ def _beyond(z: float, neighbour: float) -> Any:
 
 class Functional(Relevance):
     name = "functional"
-    distances, slopes = staticmethod(nearest_in_class), staticmethod(slopes)
+    distances, measure, slopes = staticmethod(nearest_in_class), staticmethod(measure), staticmethod(slopes)
     power = 1
+    # The distance is at least sum z_k^2 less sum |z_k z_(k+1)| over changes of sign, so at least the sum
+    # of the squares of (z_k + z_(k+1)) / 2.
+    blend = 0.5
+
+    def gains_by_search(self, prototypes: int, rank: int) -> bool:
+        return True  # it divides in every band
 
     def order(self, runs: BandRuns) -> np.ndarray:
         """By wavelength, with a zero in each gap, which the distance takes for an end of the spectrum."""

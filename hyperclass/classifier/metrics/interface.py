@@ -30,12 +30,15 @@ class Finish(NamedTuple):
 
 
 class Metric(ABC):
-    """A metric has two kernels, given as static methods.
+    """A metric has three kernels, given as static methods.
 
-    `distances(points, count, prototypes, starts, two_only)` takes projected pixels as planes (rank, pixels)
-    and gives planes (classes, pixels): the squared distance to each class's nearest prototype. Class c has
-    the prototypes from `starts[c]` up to `starts[c + 1]`. With `two_only`, the distances of all but a
-    pixel's two nearest classes need only be large enough to leave those two the nearest.
+    `distances(points, count, prototypes, starts)` takes projected pixels as planes (rank, pixels) and gives
+    planes (classes, pixels): the squared distance to each class's nearest prototype. Class c has the
+    prototypes from `starts[c]` up to `starts[c + 1]`.
+
+    `measure(pixels, prototypes, rank, pairs, count, found)` is needed if it `gains_by_search`. It takes both
+    as rows that are padded with zeros. For so many `pairs` of pixel i, prototype p and class c, it lowers
+    `found[c, i]` to their distance.
 
     `slopes(differences, count)` takes so many rows of point less prototype, and puts in the place of each
     the derivative of the distance by it.
@@ -46,10 +49,16 @@ class Metric(ABC):
 
     name: ClassVar[str]
     distances: ClassVar[Callable[..., np.ndarray]]
+    measure: ClassVar[Callable[..., None]]
     slopes: ClassVar[Callable[..., None]]
     mixes = False
     most_steps = 2000
     aided = False  # by the scene's unlabelled pixels and a season's features; else it is as published
+    blend = 0.0  # it is at least the Euclidean distance, once each band has this share of the one before
+
+    def gains_by_search(self, prototypes: int, rank: int) -> bool:
+        """Whether it is quicker to rule prototypes out by a bound than to measure the distance to all."""
+        return False
 
     def noise(self, samples: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """How much each band varies by chance."""
