@@ -62,7 +62,7 @@ class TiffReader(MappedReader):
             return super().fetch(bands, rows, cols)
         tiles = np.empty((len(bands), height, wide), self.stored_dtype)
         starts = self.offsets[list(bands), down, across] + top * self.strides[0]
-        with Path(self.path).open("rb") as file:
+        with Path(self.path).open("rb", buffering=0) as file:
             for tile, start in zip(tiles, starts.tolist(), strict=True):
                 file.seek(start)
                 if file.readinto(tile) < tile.nbytes:
