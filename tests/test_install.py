@@ -39,7 +39,10 @@ def test_from_a_git_url_with_only_its_own_requirements(tmp_path):
 def test_from_a_wheel_where_nothing_can_be_cached(tmp_path):
     run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
     (wheel,) = tmp_path.glob("hyperclass_eo-*.whl")
-    data = {f"hyperclass/{name}" for name in ("py.typed", "__init__.pyi", "qgis_plugin/icon.svg")}
+    data = {
+        f"hyperclass/{name}"
+        for name in ("py.typed", "__init__.pyi", "plot/__init__.pyi", "qgis_plugin/icon.svg")
+    }
     assert data <= set(zipfile.ZipFile(wheel).namelist())
     site = tmp_path / "site"
     run(sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-compile", "--target", site, wheel)

@@ -14,6 +14,7 @@ from ..core.errors import InputError, listing, warn
 from ..core.palette import UNKNOWN, class_colours
 from ..core.progress import announce
 from ..core.results import LAYERS, STEPS, MapInfo, Thresholds
+from ..core.threads import return_memory
 from ..geo.grid import Grid
 from ..geo.hectares import Hectares
 from ..labels.class_values import name_key
@@ -64,6 +65,7 @@ class FinishedMap:
         for row in range(count := lazy.numblocks[1]):
             announce("Exporting", row, count)
             blocks = da.compute(*(lazy.blocks[:, row, col] for col in range(lazy.numblocks[2])))
+            return_memory()
             for top in range(0, blocks[0].shape[1], height):  # joined a little at a time, to save memory
                 yield np.concatenate([block[:, top : top + height] for block in blocks], axis=2)
             del blocks

@@ -11,6 +11,7 @@ import numpy as np
 from ..core.kernels import kernel
 from ..geo.hectares import Hectares
 
+MOST_PIXELS = 2**20  # that are sent on at once
 _SETTLED = 255  # the mark of a patch that is large enough, or has no neighbour. It can only grow
 _FILLING = 254  # of the patch in hand. Lower marks are the last round that saw a pixel
 
@@ -21,19 +22,22 @@ def sieved(strips: Iterable[np.ndarray], height: int, areas: Hectares, least: fl
     Rows are held back for as long as a small patch in them may go on in the next strip.
     """
     held: list[np.ndarray] = []
-    marks, top, sent = np.empty(0, np.uint8), 0, 0
+    marks, top, sent, fresh = np.empty(0, np.uint8), 0, 0, 0
     for strip in strips:
-        values = np.concatenate([*held, strip], axis=1)
-        _, rows, width = values.shape
-        marks = np.append(marks * (marks == _SETTLED), np.zeros(strip[0].size, np.uint8))
-        area = areas.of_pixels((slice(top, top + rows), slice(0, width)))
-        finished = top + rows == height
-        _sieve(values[0].ravel(), marks, area, least * (1 - 1e-9), finished)
+        held.append(strip)
+        (_, step, width), rows = strip.shape, sum(part.shape[1] for part in held)
+        finished, fresh = top + rows == height, fresh + step
+        if 3 * fresh < rows and not finished:
+            continue  # or the thin strips of a very wide map would each have all that is held sieved again
+        values, held = np.concatenate(held, axis=1), []
+        marks = np.append(marks * (marks == _SETTLED), np.zeros(fresh * width, np.uint8))
+        window = slice(top, top + rows), slice(0, width)
+        _sieve(values[0].ravel(), marks, areas.of_pixels(window), least * (1 - 1e-9), finished)
         waiting = (marks.reshape(rows, width) != _SETTLED).any(axis=1)
         done = int(waiting.argmax()) if waiting.any() else rows
-        if done > sent:
-            yield values[:, sent:done]
-        sent = min(done, 1)  # the last row that was sent stays too, as a neighbour of those below
+        for row in range(sent, done, most := max(1, MOST_PIXELS // width)):
+            yield values[:, row : min(row + most, done)]
+        sent, fresh = min(done, 1), 0  # the last row that was sent stays too, as a neighbour of those below
         held, marks, top = [values[:, done - sent :]], marks[(done - sent) * width :], top + done - sent
 
 

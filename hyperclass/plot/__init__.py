@@ -1,24 +1,6 @@
 """Pictures of scenes, maps and models. Each draws on the axes or figure that it is given, and returns it."""
 
-from .comparison import compare
-from .layers import classes, confidence, credibility, false_colour, rejections, true_colour
-from .quality import confusion, coverage, plane, reliability, tradeoff
-from .spectra import pixel, prototypes, relevances
+import lazy_loader
 
-__all__ = [
-    "classes",
-    "compare",
-    "confidence",
-    "confusion",
-    "coverage",
-    "credibility",
-    "false_colour",
-    "pixel",
-    "plane",
-    "prototypes",
-    "rejections",
-    "relevances",
-    "reliability",
-    "tradeoff",
-    "true_colour",
-]
+# The names are in __init__.pyi. Matplotlib is slow to import, and most exports draw nothing.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -23,7 +23,6 @@ from ..maps.rethresholding import model_at_hand
 from ..maps.side_files import Layout
 from ..model.calibrated import Model
 from ..scenes.scene import open_scene
-from .report_page import write_report
 
 
 def export(
@@ -88,6 +87,8 @@ def export(
 
 
 def _write_folder(result: xr.Dataset, layout: Layout, scene: Any, model: Model | PathLike | None) -> None:
+    from .report_page import write_report  # Matplotlib is slow to import
+
     info = MapInfo.of(result)
     scene = scene_at_hand(result) if scene is None else open_scene(scene)
     bare = Provenance.of(result).attach(
