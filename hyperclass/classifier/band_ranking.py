@@ -74,7 +74,8 @@ class _Cells:
             :MOST_PAIRS
         ]
         self.gaps = means[one[near]]
-        self.gaps -= means[other[near]]
+        for gap, rival in zip(self.gaps, other[near], strict=True):  # at once, they would be held twice
+            gap -= means[rival]
         self.weights = (sizes[kept][one[near]] * sizes[kept][other[near]]).astype(float)
         self.start = np.log(self.weights.sum())
 

@@ -65,12 +65,14 @@ class Learner:
         if not (teacher := Teacher.of(self.patches, alone, committee, terms, shares)):
             return first
         settings, weight = _for_lesson(settings, len(rows), terms.trust)
-        lesson = Lesson(self.patches.pixels[teacher.pupils], teacher.classes(), weight)
-        pixel = fit(pixels, labels, settings, self.seed, shares, lesson)
+        pupils, classes = teacher.pupils, teacher.classes()
+        pixel = fit(
+            pixels, labels, settings, self.seed, shares, Lesson(self.patches.pixels[pupils], classes, weight)
+        )
         if self.context == 1:
             return pixel
         points = pixel.projection.image(as_image(self.patches.pixels))[:, 0]
-        means = self.patches.window_means(points, windows(self.context))[:, teacher.pupils].T
+        means = self.patches.window_means(points, windows(self.context))[:, pupils].T
         both = self._in_context(
             pixel, rows, settings, Lesson(means, teacher.classes(in_context=True), weight)
         )

@@ -83,6 +83,7 @@ def fit(
     deviations, start = settings.start(samples, labels)
     if lesson:
         samples, labels = np.vstack([samples, lesson.pixels]), np.append(labels, lesson.labels)
+        lesson = lesson._replace(pixels=samples[labelled:])  # which frees the first copy
     inputs = np.vstack([_floats((part - start.centre) @ start.basis) for part in pieces(samples)])
     points = metric.among_prototypes(inputs, start.omega)
     prototypes, starts = first_prototypes(
@@ -109,7 +110,8 @@ def fit(
     trained = Classifier(metric, projection, prototypes, starts, np.asarray(spectra), relevances)
     if spectra is None:
         trained = _with_mean_spectra(trained, samples, labels)
-    noise += rng.choice(samples[:labelled], NOISE_ROWS)
+    for row, chosen in zip(noise, rng.choice(labelled, NOISE_ROWS), strict=True):
+        row += samples[chosen]
     return _rescaled(trained, noise)
 
 

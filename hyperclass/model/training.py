@@ -14,6 +14,7 @@ from ..classifier.transforms import Transforms
 from ..core.errors import InputError, listing
 from ..core.limits import MAX_CONTEXT
 from ..core.palette import chosen_colours
+from ..core.threads import return_memory
 from ..labels.renaming import Renaming
 from ..scenes.description import understood
 from .calibrated import Model
@@ -135,6 +136,7 @@ def train(
     transforms = with_season(samples, transforms_for(features, normalise, samples), measure, seed)
     method, unlabelled = _method(inputs, transforms, context)
     classifier, evidence, folds, cut, overlap = method.validate(measure, seed)
+    return_memory()
     recogniser = Recogniser(classifier, transforms)
     if measure.aided and len(classes) > 1:  # the other metrics have a weight for each band
         recogniser = recogniser.with_bands_ranked(
