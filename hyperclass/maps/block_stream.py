@@ -1,11 +1,12 @@
 """Work on a raster block by block under any Dask scheduler, and take each outcome as it finishes."""
 
+import asyncio
 import itertools
 import math
 import time
 import uuid
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, wait
 from functools import partial
 from typing import Any
 
@@ -77,27 +78,34 @@ def _on_cluster(client: Any, graph: dict, keys: list[str], take: Callable[[list[
             running.update(client.get(cull(graph, batch)[0], batch, sync=False))
         while running.count() > (share if keys else 0):
             try:
-                _wait(client, running, PATIENCE if staffed else math.inf)
-                staffed = True
-                box = next(running).result()
+                box = _next_outcome(client, running, PATIENCE if staffed else math.inf)
             except KilledWorker as error:
                 raise OSError("Workers keep dying on the same chunk. Give them more memory.") from error
             except CancelledError as error:
                 raise OSError("The Dask scheduler went away or cancelled the work. Run it again.") from error
+            staffed = True
             take(box)
 
 
-def _wait(client: Any, running: Any, patience: float) -> None:
-    """Until a block is finished. A scheduler that has lost its workers would wait for ever."""
-    asked = staffed = time.monotonic()
-    while not running.has_ready():
-        time.sleep(0.005)
-        if (now := time.monotonic()) > asked + 1:
-            asked, staffed = now, now if client.nthreads() else staffed
-            if now - staffed > patience:
+def _next_outcome(client: Any, running: Any, patience: float) -> list[Any]:
+    """A scheduler without workers would wait for ever, even for a block that was finished but not fetched."""
+
+    async def fetch() -> list[Any]:
+        return await (await anext(running))
+
+    coming = asyncio.run_coroutine_threadsafe(fetch(), client.loop.asyncio_loop)
+    staffed = time.monotonic()
+    try:
+        while not wait([coming], timeout=1).done and not coming.cancelled():
+            if client.nthreads():
+                staffed = time.monotonic()
+            elif time.monotonic() - staffed > patience:
                 raise OSError(
                     f"The cluster has had no worker for {patience:g} s. Start one, and run it again."
                 )
+        return coming.result()
+    finally:
+        coming.cancel()
 
 
 def _graph(

@@ -4,13 +4,14 @@ import os
 import shutil
 import signal
 import sys
+import time
 import zipfile
 
 import cases
 import numpy as np
 import pytest
 import xarray as xr
-from distributed import Client, LocalCluster
+from distributed import Client, Future, LocalCluster
 
 import hyperclass as hc
 from hyperclass.core import progress
@@ -69,16 +70,39 @@ def test_workers_write_zarr(cluster, scene_path, model, result, tmp_path):
     xr.testing.assert_equal(hc.open_map(tmp_path / "map.tif"), result)
 
 
-def test_losing_the_last_worker_is_an_error(wide_scene, model, tmp_path, monkeypatch):
+@pytest.mark.parametrize("finished", [False, True], ids=["at work", "with finished blocks"])
+def test_losing_the_last_worker_is_an_error(wide_scene, model, tmp_path, monkeypatch, finished):
+    def retire(step, done, total):
+        if done == 1:
+            while finished and any(client.processing().values()):
+                time.sleep(0.05)
+            own.scale(0)
+            while client.nthreads():
+                time.sleep(0.05)
+
     monkeypatch.setattr(block_stream, "PATIENCE", 2)
     with (
         LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as own,
-        Client(own),
-        progress.listening(lambda step, done, total: done == 1 and own.scale(0)),
+        Client(own) as client,
+        progress.listening(retire),
         pytest.raises(OSError, match="no worker for 2 s"),
     ):
         hc.write(hc.classify(hc.open_scene(wide_scene, chunks=32), model), tmp_path / "map.tif")
     assert not list(tmp_path.glob("*map*"))
+
+
+def test_work_that_fails_or_is_cancelled_is_an_error(cluster):
+    def stream(work):
+        block_stream.stream([np.zeros((1024, 4096), np.uint8)], work, cancel, step="Trying", align=(1, 1))
+
+    def cancel(_):
+        client.cancel([Future(key, client) for key in list(client.futures)], force=True)
+
+    with Client(cluster) as client:
+        with pytest.raises(ZeroDivisionError):
+            stream(lambda row, col, block: 1 / row)
+        with pytest.raises(OSError, match="cancelled the work"):
+            stream(lambda row, col, block: time.sleep(1))
 
 
 @pytest.mark.parametrize("name", ["a.tif", "a.img", "a.nc", "inner.zip"])
