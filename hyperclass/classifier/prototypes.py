@@ -84,9 +84,10 @@ class Classifier:
         """The same as `distances`, for a table (samples, bands)."""
         return np.hstack([self.distances(as_image(samples[rows])) for rows in self.strips(len(samples))])
 
-    def strips(self, height: int, width: int = 1) -> Iterator[slice]:
-        """The rows to work on at a time."""
-        pixels = min(max(LEAST_PIXELS, STRIP // self.prototypes.shape[1]), STRIP // len(self.starts))
+    def strips(self, height: int, width: int = 1, features: int = 0) -> Iterator[slice]:
+        """The rows to work on at a time, if so many `features` are first made of each pixel."""
+        depth = max(features, self.prototypes.shape[1])
+        pixels = min(max(LEAST_PIXELS, STRIP // depth), STRIP // len(self.starts))
         rows = max(1, pixels // width)
         return (slice(top, min(top + rows, height)) for top in range(0, height, rows))
 

@@ -58,7 +58,8 @@ class Recogniser:
             for rows, distances in self.trained.distances_by_strip(*self.transforms(values, coding)):
                 yield rows, handicapped(distances, self.handicaps)
         else:
-            for rows in self.trained.strips(*values.shape[1:]):
+            made = len(self.trained.projection.centre) if self.transforms else 0
+            for rows in self.trained.strips(values.shape[1], values.shape[2], made):
                 distances = self.trained.distances(*self.transforms(values[:, rows], coding))
                 yield rows, handicapped(distances, self.handicaps)
 

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
-from itertools import pairwise
 from typing import ClassVar, Self
 
 import numpy as np
@@ -12,7 +11,9 @@ import numpy as np
 from ..core.band_matching import match
 from ..core.bands import Bands
 from ..core.coding import Coding
-from .projection import Projection
+from ..core.kernels import kernel
+from .lanes import WIDTH, filled, if_less, least, load, root, store
+from .projection import Projection, unpadded
 from .prototypes import as_image
 
 MANY_BANDS = 200  # with more, a season's features of single bands would take too long to learn
@@ -103,15 +104,12 @@ class Season(Transform):
         return cls(np.quantile(samples, shares, axis=0).astype(np.float32), series)
 
     def __call__(self, values: np.ndarray, coding: Coding | None) -> np.ndarray:
-        values = physical(values, coding)
-        parts = [values, *(np.maximum(values, knot[:, None, None]) for knot in self.knots)]
+        rows, bands = self._copies(values, coding), len(values)
+        held = rows[bands : bands + self.knots.size]
+        np.maximum(held, self.knots.reshape(-1, 1), out=held)
         if self.series.size:
-            dates, count = values[self.series], np.float32(len(self.series))
-            mean = sum(dates) / count  # date by date, as `Normalise` sums
-            parts += [dates.min(axis=0), dates.max(axis=0)]
-            parts.append(np.sqrt(sum((date - mean) ** 2 for date in dates) / count))
-            parts.append(sum(np.abs(later - date) for date, later in pairwise(dates)) / (count - 1))
-        return np.concatenate(parts)
+            _summarise(rows, np.ascontiguousarray(self.series.T, np.intp))
+        return unpadded(rows, *values.shape[1:])
 
     def features(self, given: int) -> int:
         if self.knots.shape[1:] != (given,) or not np.isin(self.series, np.arange(given)).all():
@@ -126,6 +124,36 @@ class Season(Transform):
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {"knots": self.knots, "series": self.series}
+
+    @cached_property
+    def _copies(self) -> Projection:
+        """Each feature starts as a copy of a band, so that all are made in one array."""
+        bands = self.knots.shape[1]
+        sources = np.arange(self.features(bands)) % bands
+        return Projection(np.zeros(bands), np.eye(bands, dtype=np.float32)[sources])
+
+
+@kernel
+def _summarise(rows: np.ndarray, series: np.ndarray) -> None:
+    """Fill the last rows with the summaries of each of `series` (bands of a date, dates)."""
+    bands, dates = series.shape
+    count, first = np.float32(dates), len(rows) - SUMMARIES * bands
+    for band in range(bands):
+        for x in range(0, rows.shape[1], WIDTH):
+            low = high = total = earlier = load(rows, series[band, 0], x)
+            squares = steps = filled(0)
+            for date in range(1, dates):
+                value = load(rows, series[band, date], x)
+                low, high = least(low, value), if_less(high, value, value, high)
+                steps = steps + if_less(earlier, value, value - earlier, earlier - value)
+                total, earlier = total + value, value
+            for date in range(dates):
+                off = load(rows, series[band, date], x) - total / count
+                squares = squares + off * off
+            store(rows, first + band, x, low)
+            store(rows, first + bands + band, x, high)
+            store(rows, first + 2 * bands + band, x, root(squares / count))
+            store(rows, first + 3 * bands + band, x, steps / (count - 1))
 
 
 @dataclass(frozen=True, eq=False)

@@ -121,6 +121,15 @@ def test_compressed_tiff(tmp_path_factory, decoding, kind, layout, spread, bands
     assert_array_equal(open_raster(path).reader._decoded(bands, *window), values[bands][:, *window])
 
 
+@given(st.sampled_from([1, 2, 3, 15, 16, 17, 63, 64, 65]), st.integers(1, 20))
+def test_differences_are_summed_within_their_rows(samples, width):
+    differences = np.random.default_rng(0).integers(0, 2**16, (2, width, samples), "u2")
+    out = np.zeros((66, width * samples), "u2")
+    unpacking._accumulate(differences.reshape(2, -1), samples, out[:2])
+    assert_array_equal(out[:2].reshape(differences.shape), differences.cumsum(axis=1, dtype="u2"))
+    assert not out[2:].any()
+
+
 @pytest.mark.parametrize("spread", [2, 256])
 def test_a_block_is_whole_wherever_its_pieces_end(spread):
     values = np.random.default_rng(0).integers(0, spread, 17568, "u1").tobytes()

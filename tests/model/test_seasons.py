@@ -5,6 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
 
 import hyperclass as hc
 from hyperclass.classifier.transforms import Season, Transforms
@@ -64,3 +66,15 @@ def test_the_features_of_a_season():
     np.testing.assert_allclose(season.credit(np.ones(12)), [2 + 4 / 3] * 3 + [2])
     with pytest.raises(ValueError, match="other bands"):
         season.features(3)
+
+
+@given(st.integers(2, 9), st.integers(1, 3), st.integers(1, 70))
+def test_a_season_s_summaries_are_numpy_s(dates, bands, width):
+    rng = np.random.default_rng(width)
+    values = rng.normal(size=(dates * bands, 2, width)).astype("float32")
+    series = rng.permutation(len(values)).reshape(dates, bands)
+    by_date = values[series]
+    steps = np.abs(np.diff(by_date, axis=0)).mean(axis=0)
+    expected = np.concatenate([values, by_date.min(axis=0), by_date.max(axis=0), by_date.std(axis=0), steps])
+    season = Season(np.empty((0, len(values)), "float32"), series)
+    np.testing.assert_allclose(season(values, None), expected, rtol=1e-5, atol=1e-6)

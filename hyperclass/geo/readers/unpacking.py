@@ -9,6 +9,7 @@ import numpy as np
 from isal import igzip_lib
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 from tifffile import COMPRESSION, PREDICTOR
 
@@ -19,6 +20,7 @@ type Fetch = Callable[[int, int], bytes]
 
 PIECE = 2**19  # bytes
 VECTOR = 8  # values whose running sums are taken at once
+NARROW, WIDE = 16, 64  # samples of a pixel that are added at once
 FAILURES: tuple[Any, ...] = (EOFError, igzip_lib.IsalError, zstd.ZstdError)
 CLEAR, END, CODES = 256, 257, 4096  # of LZW
 LONGEST_RUN = CODES**2 // 2  # bytes between two of its CLEAR codes
@@ -133,12 +135,7 @@ def _add_up(_: Any, row: Any, sums: Any, at: Any, total: Any) -> Any:
     def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         *arrays, at, before = arguments
         vector, order = ir.VectorType(before.type, VECTOR), ir.VectorType(ir.IntType(32), VECTOR)
-
-        def place(kind: Any, array: Any) -> Any:
-            start = context.make_array(kind)(context, builder, array).data
-            return builder.bitcast(builder.gep(start, [at]), vector.as_pointer())
-
-        source, target = map(place, (row, sums), arrays, strict=True)
+        source, target = _vectors(context, builder, (row, sums), arrays, at, vector)
         values, zeros = builder.load(source, align=1), vector(None)
         for shift in (1, 2, 4):
             shifted = order([*range(VECTOR - shift, 2 * VECTOR - shift)])
@@ -150,6 +147,37 @@ def _add_up(_: Any, row: Any, sums: Any, at: Any, total: Any) -> Any:
         return builder.add(before, builder.extract_element(values, order.element(VECTOR - 1)))
 
     return row.dtype(row, sums, types.intp, row.dtype), build
+
+
+def _pixel_adder(width: int) -> Any:
+    """For pixels of up to `width` samples, as one vector each. The next pixel overwrites what is too much."""
+
+    @intrinsic
+    def add(_: Any, row: Any, sums: Any, samples: Any, count: Any) -> Any:
+        def build(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+            *arrays, samples, count = arguments
+            vector = ir.VectorType(context.get_data_type(row.dtype), width)
+            total = cgutils.alloca_once(builder, vector)
+            builder.store(vector(None), total)
+            with cgutils.for_range(builder, count) as pixel:
+                at = builder.mul(pixel.index, samples)
+                source, target = _vectors(context, builder, (row, sums), arrays, at, vector)
+                builder.store(builder.add(builder.load(total), builder.load(source, align=1)), total)
+                builder.store(builder.load(total), target, align=1)
+
+        return types.void(row, sums, types.intp, types.intp), build
+
+    return add
+
+
+_add_narrow, _add_wide = map(_pixel_adder, (NARROW, WIDE))
+
+
+def _vectors(context: Any, builder: Any, kinds: Any, arrays: Any, at: Any, vector: Any) -> Iterator[Any]:
+    """The address of a vector at this place in each array."""
+    for kind, array in zip(kinds, arrays, strict=True):
+        start = context.make_array(kind)(context, builder, array).data
+        yield builder.bitcast(builder.gep(start, [at]), vector.as_pointer())
 
 
 @kernel
@@ -166,11 +194,13 @@ def _accumulate(differences: np.ndarray, samples: int, out: np.ndarray) -> None:
             continue
         for x in range(samples):
             sums[x] = row[x]
-        if samples < 16:  # too few for a vector
-            for x in range(len(row) - samples):
-                sums[np.uintp(x + samples)] = sums[x] + row[np.uintp(x + samples)]
-            continue
-        for at in range(samples, len(row), samples):
+        width = NARROW if samples <= NARROW else WIDE
+        count = (len(row) - width) // samples + 1 if samples <= width else 0  # whose vectors lie in the row
+        if width == NARROW:
+            _add_narrow(row, sums, samples, count)
+        else:
+            _add_wide(row, sums, samples, count)
+        for at in range(max(count, 1) * samples, len(row), samples):
             left, step, here = sums[at - samples :], row[at:], sums[at:]
             for x in range(samples):
                 here[x] = left[x] + step[x]
