@@ -54,7 +54,8 @@ class Densities:
 class Committee:
     densities: Densities
     coarse: Classifier  # with few prototypes
-    by_band: Classifier  # with a weight on each standardised band; of very many, on some
+    by_band: Classifier  # with a weight on each standardised band
+    some: np.ndarray  # the bands that it takes: all, unless there are very many
 
     @classmethod
     def of(cls, samples: np.ndarray, labels: np.ndarray, settings: Settings, seed: int) -> Self:
@@ -65,16 +66,17 @@ class Committee:
         standard = replace(simple, metric=Relevance(), runs=simple.runs if len(some) == bands else ())
         standard = standard.projected(lambda drift: (drift / spread).take(some, 1))
         by_band = fit((samples / spread).take(some, 1), labels, standard, seed)
-        centre, matrix = np.zeros(bands), np.zeros((len(by_band.projection.matrix), bands))
-        centre[some], matrix[:, some] = by_band.projection.centre, by_band.projection.matrix
-        unscaled = Projection(centre * spread, matrix / spread)
+        learned, spread = by_band.projection, spread[some]
+        unscaled = Projection(learned.centre * spread, learned.matrix / spread)
         return cls(
             Densities.of(samples, labels, settings),
             fit(samples, labels, simple, seed),
             replace(by_band, projection=unscaled),
+            some,
         )
 
     def probabilities(self, pixels: np.ndarray) -> np.ndarray:
         """(pixels, bands) to (classes, pixels). The member that few labels sway least counts most."""
-        coarse, by_band = (probabilities(one.sample_distances(pixels)) for one in (self.coarse, self.by_band))
+        coarse = probabilities(self.coarse.sample_distances(pixels))
+        by_band = probabilities(self.by_band.sample_distances(pixels[:, self.some]))
         return normalised(4 * self.densities.probabilities(pixels) + 2 * coarse + by_band)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..core.errors import InputError
 from ..core.limits import pieces
@@ -141,7 +142,7 @@ def _batches(
     return order[np.searchsorted(np.cumsum(odds[order])[:-1], draws)]
 
 
-def _floats(values: np.ndarray) -> np.ndarray:
+def _floats(values: ArrayLike) -> np.ndarray:
     return np.ascontiguousarray(values, np.float32)
 
 
@@ -153,7 +154,7 @@ def _with_mean_spectra(classifier: Classifier, samples: np.ndarray, labels: np.n
         classifier,
         prototypes=classifier.prototypes[kept],
         starts=np.searchsorted(kept, classifier.starts),
-        spectra=np.array([samples[winners == winner].mean(axis=0, dtype=float) for winner in kept]),
+        spectra=_floats([samples[winners == winner].mean(axis=0, dtype=float) for winner in kept]),
     )
 
 

@@ -10,6 +10,8 @@ from typing import Any
 
 from joblib import cpu_count
 
+SHARED_BYTES = 150 * 2**20
+
 # These start when first needed and then stay, since each has its own connections to servers.
 # Each also keeps some 10 MB of memory.
 _waiters = ThreadPoolExecutor(max(8, cpu_count()), "hyperclass-waiting")
@@ -24,11 +26,16 @@ def thread_pool(count: int | None = None) -> Iterator[ThreadPoolExecutor]:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def in_threads(function: Callable, items: Sequence) -> list:
-    if len(items) <= 1:
+def in_threads(function: Callable, items: Sequence, count: int | None = None) -> list:
+    if len(items) <= 1 or count == 1:
         return [function(item) for item in items]
-    with thread_pool() as pool:
+    with thread_pool(count) as pool:
         return list(pool.map(function, items))
+
+
+def sharers(chunk_bytes: int) -> int:
+    """Two threads share a chunk that is very large, so that half as many are held at once."""
+    return 2 if chunk_bytes > SHARED_BYTES else 1
 
 
 def side_by_side(function: Callable, items: Sequence) -> list:

@@ -21,7 +21,7 @@ from dask.system import CPU_COUNT
 
 from ..core.limits import fitted
 from ..core.progress import announce
-from ..scenes.dask_arrays import wants_spare_threads
+from ..scenes.dask_arrays import chunks_per_core
 
 type Raster = np.ndarray | da.Array  # (y, x) or (band, y, x)
 
@@ -59,9 +59,9 @@ def stream(
     wanted = set(keys)
     hook = (None, None, None, lambda key, box, *_: take(box) if key in wanted else None, None)
     options: dict[str, Any] = {"callbacks": [hook, *Callback.active]}
-    remote = any(isinstance(raster, da.Array) and wants_spare_threads(raster) for raster in rasters)
-    if remote and get is dask.threaded.get and not dask.config.get("num_workers", None):
-        options["num_workers"] = math.ceil(1.5 * CPU_COUNT)  # the cores stay busy while some wait
+    share = math.prod({chunks_per_core(raster) for raster in rasters if isinstance(raster, da.Array)})
+    if share != 1 and get is dask.threaded.get and not dask.config.get("num_workers", None):
+        options["num_workers"] = math.ceil(share * CPU_COUNT)
     for box in get(graph, keys, **options):
         take(box)  # a scheduler need not run callbacks
 

@@ -23,6 +23,7 @@ from ..core.coding import Coding, without_collar
 from ..core.files import PathLike
 from ..core.provenance import Provenance
 from ..core.results import LAYERS, MapInfo, Thresholds
+from ..core.threads import in_threads, sharers
 from ..scenes.pixels import probe
 from ..scenes.scene import cube_of, date_of, encoded, is_foreign, provenance_of, unfilled
 from .calibrated import Model, load_model, survey_in
@@ -149,17 +150,22 @@ class _Task:
         if self.check:
             self.check.run_if_odd(block, self.coding)
         _, height, width = block.shape
-        out = np.empty((self.layers, height * width), np.float32)
-        for strip, distances in self.recogniser.distances_by_strip(block, self.coding):
-            part = out[:, strip.start * width : strip.stop * width]
+        out = np.empty((self.layers, height, width), np.float32)
+        count = min(sharers(block.nbytes), height) if self.recogniser.context == 1 else 1
+        parts = zip(np.array_split(block, count, axis=1), np.array_split(out, count, axis=1), strict=True)
+        in_threads(lambda part: self._classify(*part), list(parts))
+        top, left = (min(own.start, halo(self.recogniser.context)) for own in (rows, cols))
+        own_height, own_width = (own.stop - own.start for own in (rows, cols))
+        return out[:, top : top + own_height, left : left + own_width]
+
+    def _classify(self, values: np.ndarray, out: np.ndarray) -> None:
+        for strip, distances in self.recogniser.distances_by_strip(values, self.coding):
+            part = out[:, strip].reshape(len(out), -1, copy=False)
             part[3] = rejection(self.thresholds, *self.calibration.judge(distances, self.codes, part[:3]))
             if self.p_values:
                 part[4 : 4 + len(self.codes)] = self.calibration.rounded_p_values(distances)
             if self.sharpness:
                 part[-len(self.codes) :] = probabilities(distances, self.sharpness)
-        top, left = (min(own.start, halo(self.recogniser.context)) for own in (rows, cols))
-        own_height, own_width = (own.stop - own.start for own in (rows, cols))
-        return out.reshape(-1, height, width)[:, top : top + own_height, left : left + own_width]
 
 
 def _blocks(task: _Task, values: da.Array, cores: tuple[tuple[int, ...], ...]) -> da.Array:

@@ -14,13 +14,17 @@ from dask.array.overlap import ensure_minimum_chunksize, overlap
 from ..core.coding import Coding
 from ..core.provenance import ATTRIBUTE, Provenance
 from ..core.results import LAYERS
+from ..core.threads import sharers
 from ..geo.cube import Cube
 from ..geo.cube_reader import FLOAT, CubeReader, Encoding
 from ..geo.readers.arrays import DaskReader
+from ..geo.readers.combined import Joined
 from .chunks import USUAL_BYTES, chunk_shape
 
 DIMS = ("band", "y", "x")
-_REMOTE = "remote-reader"
+# A reader's key in the graph says how many chunks to work on at once, for each core.
+_REMOTE, _SHARED = "remote-reader", "shared-reader"
+_CHUNKS_PER_CORE = {_REMOTE: 1.5, _SHARED: 0.5}
 _DECODING = {"_FillValue", "missing_value", "nodata", "scale_factor", "add_offset"}
 
 
@@ -64,12 +68,11 @@ def cube_behind(scene: object) -> Cube | None:
     return cube if isinstance(cube, Cube) and not redefined else None
 
 
-def wants_spare_threads(array: da.Array) -> bool:
-    """Whether it waits for a scene on a server, in chunks small enough to hold more of."""
-    return any(
-        layer.is_materialized() and any(str(key).startswith(_REMOTE) for key in layer)
-        for layer in array.dask.layers.values()
-    )
+def chunks_per_core(array: da.Array) -> float:
+    """More than one if small chunks wait for a server, and fewer if each has two threads of its own."""
+    keys = (str(key) for layer in array.dask.layers.values() if layer.is_materialized() for key in layer)
+    shares = (share for key in keys for kind, share in _CHUNKS_PER_CORE.items() if key.startswith(kind))
+    return next(shares, 1)
 
 
 def _array(
@@ -87,9 +90,13 @@ def _array(
         ]
         for sizes in cores
     )
-    small = values.shape[0] * shape[0] * shape[1] * values.dtype.itemsize <= USUAL_BYTES
+    size, kind = values.shape[0] * shape[0] * shape[1] * values.dtype.itemsize, "reader"
+    if values.remote:
+        kind = _REMOTE if size <= USUAL_BYTES else kind
+    elif isinstance(values.cube.reader, Joined) and sharers(size) > 1 and not halo:
+        kind = _SHARED
     # A key of its own, so that it travels to a cluster once.
-    reader = f"{_REMOTE if values.remote and small else 'reader'}-{name}"
+    reader = f"{kind}-{name}"
     windows = product(enumerate(down), enumerate(across))
     graph: dict = {(name, 0, i, j): (_read, reader, decoded, rows, cols) for (i, rows), (j, cols) in windows}
     chunks = values.shape[:1], *(tuple(span.stop - span.start for span in spans) for spans in (down, across))

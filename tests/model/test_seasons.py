@@ -1,5 +1,6 @@
 """Stacks of dates, whose classes differ in what no linear map can see."""
 
+import cases
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -10,6 +11,8 @@ from hypothesis import strategies as st
 
 import hyperclass as hc
 from hyperclass.classifier.transforms import Season, Transforms
+from hyperclass.core import threads
+from hyperclass.scenes.dask_arrays import chunks_per_core
 
 DATES, SIDE = 24, 24
 
@@ -41,6 +44,20 @@ def test_a_stack_gets_the_features_of_a_season_and_keeps_them(meadows, tmp_path)
     assert model.prototypes.shape[1] == len(hc.explain(stack, model, 3, 3).spectrum) == 2 * DATES
     assert float(model.prototypes.sel(band=model.bands[1].label).mean()) == pytest.approx(0.7, abs=0.05)
     assert float(model.relevances.sum()) == pytest.approx(1) and model.relevances[::2].sum() > 0.6
+
+
+def test_threads_that_share_a_large_chunk_give_the_same_map(meadows, tmp_path, monkeypatch):
+    stack, truth = meadows
+    for date, values in zip(stack.indexes["time"].date, stack.values, strict=True):
+        cases.write_raster(tmp_path / f"scene_{date}.tif", values, ["ndvi", "nir"])
+    files = str(tmp_path / "scene_*.tif")
+    model = hc.train(files, np.where(np.arange(SIDE) < 2, truth, 0))
+    alone = hc.classify(files, model, p_values=True).compute()
+    monkeypatch.setattr(threads, "SHARED_BYTES", 0)
+    shared = hc.classify(files, model, p_values=True)
+    assert chunks_per_core(shared["class"].data) == 0.5
+    hc.write(shared, tmp_path / "map.tif")
+    assert shared.equals(alone) and hc.open_map(tmp_path / "map.tif")["class"].equals(alone["class"])
 
 
 def test_a_few_places_cannot_show_that_a_season_helps(meadows):

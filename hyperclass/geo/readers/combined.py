@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 from affine import Affine
 
-from ...core.threads import interruptibly, side_by_side
+from ...core.threads import in_threads, interruptibly, sharers, side_by_side
 from .base import Reader, extent, numbers, runs, take
 
 # For a window, the source's row and column of each pixel; -1 where it has none.
@@ -44,11 +44,12 @@ class Joined(Reader):
             out = np.empty(shape, self.dtype)
             interruptibly(side_by_side, lambda group: put(group, fetch(group)), groups)
             return out
-        for group in groups:
-            values = fetch(group)
-            if group is groups[0]:  # in the memory order of the parts, so that copying is quick
-                out = np.empty_like(values, self.dtype, "K" if len(values) > 16 else "C", shape=shape)
-            put(group, values)
+        first = fetch(groups[0])
+        # In the memory order of the parts, so that copying is quick.
+        out = np.empty_like(first, self.dtype, "K" if len(first) > 16 else "C", shape=shape)
+        put(groups[0], first)
+        del first
+        in_threads(lambda group: put(group, fetch(group)), groups[1:], sharers(out.nbytes))
         return out
 
 

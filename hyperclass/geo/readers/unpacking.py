@@ -104,15 +104,17 @@ def unpack(
     They are put in `place`, a contiguous array of that form, as far as it reaches. It may have no rows.
     """
     (_, width, samples), unsigned = place.shape, np.dtype(f"u{place.itemsize}")
-    size, held = width * samples * place.itemsize, list[bytes]()
+    size, held = width * samples * place.itemsize, bytearray()
     for piece in DECODERS[compression](fetch, min(rows * size + 1, PIECE)):
-        held.append(piece)
-        if not (count := sum(map(len, held)) // size):
+        held += piece
+        if not (count := len(held) // size):
             continue
-        piece = b"".join(filter(None, held))
-        held, stored = [piece[count * size :]], np.ndarray((count, width * samples), unsigned, piece)
-        values = place[:count] if count <= len(place) else np.empty((count, width, samples), place.dtype)
-        _unpredict(stored, predictor, samples, values.view(unsigned).reshape(count, -1))
+        stored, held = np.ndarray((count, width * samples), unsigned, held), held[count * size :]
+        if count > len(place) and predictor == PREDICTOR.NONE:
+            values = stored.view(place.dtype).reshape(count, width, samples)
+        else:
+            values = place[:count] if count <= len(place) else np.empty((count, width, samples), place.dtype)
+            _unpredict(stored, predictor, samples, values.view(unsigned).reshape(count, -1))
         place = place[count:]
         yield values
 
