@@ -21,6 +21,8 @@ from pyproj import CRS
 import hyperclass as hc
 from hyperclass.core.results import LAYERS, MapInfo
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def no_unexpected_warnings():
@@ -72,13 +74,11 @@ def test_labels_in_another_crs(scene_path, result):
     assert_same(mapped(scene_path, cases.polygons().to_crs(4326)), result)
 
 
-@pytest.mark.slow
 def test_one_crs_spelled_two_ways(scene_path, result):
     labels = cases.polygons().set_crs(CRS(cases.CRS).to_wkt("WKT1_ESRI"), allow_override=True)
     assert_same(mapped(scene_path, labels), result)
 
 
-@pytest.mark.slow
 def test_no_crs_on_the_labels(scene_path, result, tmp_path):
     cases.polygons().to_file(tmp_path / "fields.shp")
     (tmp_path / "fields.prj").unlink()
@@ -110,7 +110,6 @@ def test_null_classes_and_a_wrong_column(scene_path, result):
         hc.train(scene_path, labels, field="klass")
 
 
-@pytest.mark.slow
 def test_labels_outside_the_scene(scene_path):
     with pytest.warns(hc.InputWarning, match="outside the scene|edge of the scene"):
         found = mapped(scene_path, plus((1, square(400, 0, 5, 5)), (1, square(-3, -3, 7, 7))))
@@ -119,7 +118,6 @@ def test_labels_outside_the_scene(scene_path):
         hc.train(scene_path, cases.polygons().assign(geometry=lambda table: table.translate(10_000)))
 
 
-@pytest.mark.slow
 def test_a_polygon_smaller_than_a_pixel(scene_path, result):
     labels = plus((1, square(2.1, 2.1, 0.1, 0.1)))
     with pytest.warns(hc.InputWarning, match="min_cover"):
@@ -127,7 +125,6 @@ def test_a_polygon_smaller_than_a_pixel(scene_path, result):
     assert hc.train(scene_path, labels, min_cover=0).report.classes["pixels"].sum() == 30 * 36 + 1
 
 
-@pytest.mark.slow
 def test_overlapping_and_repeated_polygons(scene_path, result):
     with pytest.warns(hc.InputWarning, match="4 pixels"):
         model = hc.train(scene_path, plus((1, square(1, 17, 2, 2))))
@@ -152,7 +149,6 @@ def test_a_geopackage_with_several_layers(scene_path, result, tmp_path):
 
 
 @pytest.mark.parametrize("pixels", [1, 2])
-@pytest.mark.slow
 def test_a_class_with_hardly_any_samples(scene_path, pixels):
     with pytest.warns(hc.InputWarning) as caught:
         model = hc.train(scene_path, plus((4, square(0, 0, 1, pixels))))
@@ -243,7 +239,6 @@ def test_wavelength_units(model, result, tmp_path, factor, units):
         assert_same(hc.classify(tmp_path / "scene.hdr", model), result)
 
 
-@pytest.mark.slow
 def test_a_rotated_grid(result, tmp_path):
     turn = Affine.rotation(30, cases.TRANSFORM @ (0, 0))
     labels = cases.polygons().assign(geometry=lambda table: table.affine_transform(turn.to_shapely()))
@@ -255,7 +250,6 @@ def test_a_rotated_grid(result, tmp_path):
 
 
 @pytest.mark.parametrize("options", [{}, {"context": 15}, {"metric": "functional", "normalise": True}])
-@pytest.mark.slow
 def test_any_chunks_and_threads_give_the_same_model_and_map(labels_path, tmp_path, options):
     values = cases.cube()
     values[1, 7:9, 5:40] = np.nan
@@ -271,7 +265,6 @@ def test_any_chunks_and_threads_give_the_same_model_and_map(labels_path, tmp_pat
             assert_same(hc.classify(scene, model), expected)
 
 
-@pytest.mark.slow
 def test_processes_and_numba_s_own_threading_layer(scene_path, model, result, tmp_path):
     script = f"""if __name__ == "__main__":
         import numpy, hyperclass as hc
@@ -285,7 +278,6 @@ def test_processes_and_numba_s_own_threading_layer(scene_path, model, result, tm
     np.testing.assert_array_equal(np.load(tmp_path / "maps.npy"), [layers(result)] * 2)
 
 
-@pytest.mark.slow
 def test_paths_that_are_not_ascii(scene_path, labels_path, result, tmp_path):
     folder = tmp_path / "Données été" / "地图"
     folder.mkdir(parents=True)
@@ -295,7 +287,6 @@ def test_paths_that_are_not_ascii(scene_path, labels_path, result, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["polygons", "points"])
-@pytest.mark.slow
 def test_accuracy_is_not_inflated_by_a_pixel_split(kind):
     accuracies = []
     for seed in range(4):
@@ -317,7 +308,6 @@ def test_accuracy_is_not_inflated_by_a_pixel_split(kind):
     assert np.mean(accuracies) == pytest.approx(0.5, abs=0.13)
 
 
-@pytest.mark.slow
 def test_ten_calibration_points(scene_path, labels_path):
     points = gpd.GeoDataFrame(
         [

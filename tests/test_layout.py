@@ -9,6 +9,7 @@ from importlib.util import resolve_name
 from pathlib import Path
 
 import cases
+import pytest
 
 import hyperclass as hc
 
@@ -41,6 +42,7 @@ def test_imports_form_no_cycle():
     assert order.index("hyperclass.core.errors") < order.index("hyperclass.cli.jobs")
 
 
+@pytest.mark.slow
 def test_the_process_is_left_as_it_was(tmp_path):
     cases.write_raster(tmp_path / "bare.tif", cases.cube(), crs=None, transform=None, compress="deflate")
     script = """if True:

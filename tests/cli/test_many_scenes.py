@@ -3,6 +3,7 @@ from pathlib import Path
 
 import cases
 import numpy as np
+import pytest
 import xarray as xr
 from affine import Affine
 
@@ -37,6 +38,7 @@ def test_scenes_of_one_name_get_maps_of_their_own(run, new_scene, model_path):
     }
 
 
+@pytest.mark.slow
 def test_a_rerun_skips_only_what_is_up_to_date(run, new_scene, model_path):
     def redone(*options):
         printed = run("classify", "?.tif", model_path, "-o", "maps", "--skip-finished", *options).stdout
@@ -80,6 +82,7 @@ def test_train_takes_several_scenes(run, labels_path):
     assert hc.load_model("both.model").report.classes["groups"].sum() == 30
 
 
+@pytest.mark.slow
 def test_dates_stack(run, new_scene, labels_path):
     cloudy = np.where(np.arange(64) < 32, np.nan, cases.cube()).astype("float32")
     for year in (2023, 2024):

@@ -46,6 +46,7 @@ def test_the_curve_is_exact_at_the_thresholds():
     assert found == pytest.approx((kept.mean(), held.wrong[kept].mean()), abs=2e-4)
 
 
+@pytest.mark.slow
 def test_targets_hold_about_nine_times_in_ten():
     reached = []
     for seed in range(40):

@@ -69,6 +69,7 @@ def test_ground_has_changed_if_no_class_fits_both(with_p_values, level, chunks):
     )
 
 
+@pytest.mark.slow
 def test_p_values_come_from_the_file_or_the_scene_and_model(tmp_path, scene_path, labels_path):
     later = cases.write_raster(tmp_path / "later.tif", cases.cube()[:, ::-1], cases.NAMES, cases.WAVELENGTHS)
     (model := hc.train(scene_path, labels_path)).save(tmp_path / "a.model")

@@ -27,6 +27,7 @@ def rewritten(saved, path, **changes):
     return path
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(
     names=st.lists(st.text(st.characters(categories=["L", "S", "P"]), min_size=1), min_size=3, max_size=3),

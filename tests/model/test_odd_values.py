@@ -25,6 +25,7 @@ def test_a_wild_pixel_is_left_out_and_located(tmp_path, value, bands, context):
     assert np.mean(result["class"].values == cases.truth()) > 0.98 and result["rejected"][3, 19] != 0
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::hyperclass.InputWarning")
 def test_a_rare_bright_class_is_not_wild(tmp_path):
     values, labels = cases.cube(), cases.truth()

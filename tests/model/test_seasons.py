@@ -46,6 +46,7 @@ def test_a_stack_gets_the_features_of_a_season_and_keeps_them(meadows, tmp_path)
     assert float(model.relevances.sum()) == pytest.approx(1) and model.relevances[::2].sum() > 0.6
 
 
+@pytest.mark.slow
 def test_threads_that_share_a_large_chunk_give_the_same_map(meadows, tmp_path, monkeypatch):
     stack, truth = meadows
     for date, values in zip(stack.indexes["time"].date, stack.values, strict=True):

@@ -43,6 +43,7 @@ def mapped(scene, labels, **options):
     return hc.classify(scene, hc.train(scene, labels, **options))["class"].values
 
 
+@pytest.mark.slow
 def test_the_scene_improves_on_the_labels_alone_and_steadies_the_map(monkeypatch):
     scene, truth = landscape(noise=0.13)
     taught = [mapped(scene, squares(truth), seed=seed) for seed in (0, 1)]

@@ -55,6 +55,7 @@ def test_context_helps_where_pixels_are_noisy(scene_path, labels_path):
     assert "windows" in around.report.split
 
 
+@pytest.mark.slow
 def test_normalising_makes_a_model_blind_to_brightness(scene_path, labels_path, tmp_path):
     model = hc.load_model(hc.train(scene_path, labels_path, normalise=True).save(tmp_path / "m.model"))
     scene = hc.open_scene(scene_path)
