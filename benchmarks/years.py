@@ -82,18 +82,15 @@ def stream(folder, side=4096, **layout):
         "ratio": total / (read + kernel),
         "command": seconds,
         "MB": megabytes,
+        "features": len(model.recogniser.classifier.projection.centre),
     }
 
 
+DEFLATE = {"compress": "deflate", "predictor": 2}
 LAYOUTS = {
     "uncompressed": {},
-    "deflate": {
-        "compress": "deflate",
-        "predictor": 2,
-        "blockxsize": 512,
-        "blockysize": 512,
-        "interleave": "pixel",
-    },
+    "deflate": DEFLATE | {"blockxsize": 512, "blockysize": 512, "interleave": "pixel"},
+    "large tiles": DEFLATE | {"blockxsize": 1024, "blockysize": 1024, "interleave": "band"},
 }
 
 if __name__ == "__main__":

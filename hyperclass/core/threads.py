@@ -10,7 +10,7 @@ from typing import Any
 
 from joblib import cpu_count
 
-SHARED_BYTES = 150 * 2**20
+SHARED_BYTES = 150 * 10**6
 
 # These start when first needed and then stay, since each has its own connections to servers.
 # Each also keeps some 10 MB of memory.

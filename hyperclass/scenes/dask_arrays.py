@@ -91,8 +91,8 @@ def _array(
         for sizes in cores
     )
     size, kind = values.shape[0] * shape[0] * shape[1] * values.dtype.itemsize, "reader"
-    if values.remote:
-        kind = _REMOTE if size <= USUAL_BYTES else kind
+    if values.remote and size <= USUAL_BYTES:
+        kind = _REMOTE
     elif isinstance(values.cube.reader, Joined) and sharers(size) > 1 and not halo:
         kind = _SHARED
     # A key of its own, so that it travels to a cluster once.
