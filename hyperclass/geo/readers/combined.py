@@ -9,6 +9,8 @@ from affine import Affine
 from ...core.threads import in_threads, interruptibly, sharers, side_by_side
 from .base import Reader, extent, numbers, runs, take
 
+CACHED_VALUES = 2**18  # few enough to stay in the processor's cache from one copy to the next
+
 # For a window, the source's row and column of each pixel; -1 where it has none.
 type Locate = Callable[[slice, slice], tuple[np.ndarray, np.ndarray]]
 
@@ -102,12 +104,14 @@ class LookedUp(Reader):
         out[~found] = self.fill
         # An unbroken stretch of bands over a few rows can be read without a copy.
         stretch = range(min(bands), max(bands) + 1) if len(bands) > 16 else bands
-        picks = [stretch.index(band) for band in bands]
+        picks, at_once = [stretch.index(band) for band in bands], CACHED_VALUES // len(stretch)
         strips = np.where(found, down // max(self.source.block[0], 256 if self.source.compressed else 32), -1)
         for strip in np.unique(strips[found]):
             members = np.flatnonzero(strips == strip)
             y, x = down[members], across[members]
             box = (slice(int(places.min()), int(places.max()) + 1, 1) for places in (y, x))
-            pixels = self.source.read(stretch, *box).transpose(1, 2, 0)[y - y.min(), x - x.min()]
-            out[members] = take(pixels.T, picks).T
+            source, y, x = self.source.read(stretch, *box).transpose(1, 2, 0), y - y.min(), x - x.min()
+            for first in range(0, len(members), at_once):
+                some = slice(first, first + at_once)
+                out[members[some]] = take(source[y[some], x[some]].T, picks).T
         return out.reshape(*extent(rows, cols), -1).transpose(2, 0, 1)
