@@ -104,12 +104,13 @@ def unpack(
     They are put in `place`, a contiguous array of that form, as far as it reaches. It may have no rows.
     """
     (_, width, samples), unsigned = place.shape, np.dtype(f"u{place.itemsize}")
-    size, held = width * samples * place.itemsize, bytearray()
+    size, held = width * samples * place.itemsize, list[bytes]()
     for piece in DECODERS[compression](fetch, min(rows * size + 1, PIECE)):
-        held += piece
-        if not (count := len(held) // size):
+        held.append(piece)
+        if not (count := sum(map(len, held)) // size):
             continue
-        stored, held = np.ndarray((count, width * samples), unsigned, held), held[count * size :]
+        piece = b"".join(filter(None, held))
+        held, stored = [piece[count * size :]], np.ndarray((count, width * samples), unsigned, piece)
         if count > len(place) and predictor == PREDICTOR.NONE:
             values = stored.view(place.dtype).reshape(count, width, samples)
         else:
