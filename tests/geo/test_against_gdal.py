@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 
 import hyperclass as hc
 from hyperclass.geo.rasters import open_raster
-from hyperclass.geo.readers import compressed_tiff, unpacking
+from hyperclass.geo.readers import compressed_tiff, predictors, unpacking
 from hyperclass.scenes import pixels
 from hyperclass.scenes.scene import provenance_of
 
@@ -125,7 +125,7 @@ def test_compressed_tiff(tmp_path_factory, decoding, kind, layout, spread, bands
 def test_differences_are_summed_within_their_rows(samples, width):
     differences = np.random.default_rng(0).integers(0, 2**16, (2, width, samples), "u2")
     out = np.zeros((66, width * samples), "u2")
-    unpacking._accumulate(differences.reshape(2, -1), samples, out[:2])
+    predictors.unpredict(differences.reshape(2, -1), 2, samples, out[:2])
     assert_array_equal(out[:2].reshape(differences.shape), differences.cumsum(axis=1, dtype="u2"))
     assert not out[2:].any()
 
